@@ -1,0 +1,122 @@
+"""The seam between the search and a model library. One training path serves cross-validation and the final fit."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from objectives.truth import Task
+from spaces.family import Family
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Prepared training rows, and the rows to score. The final fit scores only a few, to check the model."""
+
+    task: Task
+    classes: int
+    x: np.ndarray
+    y: np.ndarray
+    """Class numbers or values. A class can be absent from a fold's training rows."""
+    weights: np.ndarray | None
+    held_x: np.ndarray
+    levels: tuple[int, ...]
+    """For each column, its number of categories; 0 for a number."""
+    cache: dict[Hashable, Any] = field(default_factory=dict)
+    """For a learner's own form of these rows, such as a binned matrix."""
+
+
+@dataclass(eq=False)
+class Fit:
+    """One recipe on one fold. The learner calls `reach` at each of the stops, in rising order."""
+
+    params: Mapping[str, Any]
+    """The library's parameters, without the stop and the [prepare] choices."""
+    stops: tuple[int, ...]
+    fold: Fold
+    seed: int
+    threads: int = 1
+    save_to: Path | None = None
+    """Set for a final fit, which has one stop: the folder in which the learner saves the model."""
+    go_on: Callable[["Fit"], bool] = lambda fit: True
+
+    scores: dict[int, np.ndarray] = field(default_factory=dict)
+    seconds: dict[int, float] = field(default_factory=dict)
+    failure: str | None = None
+    started: float = 0.0
+
+    def reach(self, stop: int, scores: np.ndarray, seconds: float | None = None) -> bool:
+        """Take the held rows' scores at a stop, and say whether later stops are still wanted.
+
+        Scores are P(positive) as (rows,), class probabilities as (rows, classes), or predicted values.
+        A learner that shares work passes `seconds`, this fit's cost so far; otherwise it is the time since `attempt`.
+        """
+        if not np.isfinite(scores).all():
+            self.failure = "Training diverged: its predictions are not finite numbers."
+            return False
+        self.scores[stop] = scores
+        self.seconds[stop] = time.perf_counter() - self.started if seconds is None else seconds
+        return stop < self.stops[-1] and self.go_on(self)
+
+
+@contextmanager
+def attempt(*fits: Fit) -> Iterator[None]:
+    """Start the fits' clocks. If the block breaks, that is their outcome, and the search goes on."""
+    for fit in fits:
+        fit.started = time.perf_counter()
+    try:
+        yield
+    except Exception as error:
+        for fit in fits:
+            fit.failure = describe(error)
+
+
+def describe(error: BaseException) -> str:
+    """One line that is the same for every fit that broke the same way."""
+    line = next(iter(str(error).strip().splitlines()), "")
+    # XGBoost starts its messages with the time and a source path.
+    return f"{type(error).__name__}: {line.split(': ', 1)[-1] if line.startswith('[') else line}"[:400]
+
+
+class Predictor(ABC):
+    """A saved model, over prepared columns."""
+
+    @abstractmethod
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        """Scores in the form that `Fit.reach` takes."""
+
+    def contributions(self, x: np.ndarray) -> np.ndarray | None:
+        """The library's own SHAP values as (rows, outputs, columns + 1), the base value last; None if it has none.
+
+        They add up to the raw output: log-odds for classes. Binary and regression have one output.
+        """
+        return None
+
+    def importances(self) -> np.ndarray | None:
+        """The library's own importance, or coefficient, for each column; None if it has none."""
+        return None
+
+
+class Learner(ABC):
+    needs_trust = False
+    """Whether loading its saved model can run code."""
+
+    def __init__(self, family: Family) -> None:
+        self.family = family
+
+    @abstractmethod
+    def train(self, fits: Sequence[Fit]) -> None:
+        """Run every fit inside `attempt`, in any order, sharing work where the result stays the same."""
+
+    @abstractmethod
+    def load(self, folder: Path, task: Task, classes: int) -> Predictor:
+        """Open what a final fit saved."""
+
+    @abstractmethod
+    def plain_code(self, params: Mapping[str, Any], task: Task, seed: int) -> str:
+        """Python that builds the same unfitted `model` with the library alone. `params` holds the stop too."""

@@ -1,0 +1,24 @@
+"""What a user can say about a table."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableOptions:
+    """A column is given by its name or, in a file with no header, by its 0-based position as text."""
+
+    target: str | None = None
+    positive: str | None = None
+    task: str | None = None
+    drop: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    na: tuple[str, ...] = ()
+    header: str | None = None
+    sheet: str | None = None
+    folds: int = 5
+    repeats: int = 1
+    seed: int = 0
+    group: str | None = None
+    order_by: str | None = None
+    fold_column: str | None = None
+    holdout: str | None = None

@@ -1,0 +1,24 @@
+"""A table that is ready to search."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from objectives.table.schema import Schema
+from objectives.truth import Truth
+
+
+@dataclass(frozen=True)
+class Table:
+    x: np.ndarray
+    """(rows, features) of float64 in file order, without the holdout. NaN is missing; a category is its position."""
+    truth: Truth
+    schema: Schema
+    fingerprint: str
+    """A hash of the values, labels and folds: the same however the file was saved."""
+    facts: tuple[str, ...] = ()
+    """What was understood, a line each: rows, columns used and left out, classes, folds."""
+    warnings: tuple[str, ...] = ()
+    """What the checks found, each with its meaning for the score."""
+    holdout: tuple[np.ndarray, np.ndarray] | None = None
+    """Its x and y."""

@@ -1,0 +1,51 @@
+"""The labels and folds: all that a metric needs besides predictions."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+Task = Literal["binary", "multiclass", "regression"]
+
+
+@dataclass(frozen=True)
+class Truth:
+    task: Task
+    y: np.ndarray
+    """Class numbers from 0 (binary: 1 is positive), or the values to regress."""
+    classes: int
+    """0 for regression."""
+    fold_of: np.ndarray
+    """(repeats, rows): the fold that scores each row. -1 is the first block of an ordered table: never scored."""
+    ordered: bool = False
+    """Whether a fold trains only on the folds before it."""
+    clusters: np.ndarray | None = None
+    """For each row, the number (from 0) of its group, or of its time in rising order. None if rows are independent."""
+
+    @cached_property
+    def folds(self) -> int:
+        return int(self.fold_of.max()) + 1
+
+    @property
+    def repeats(self) -> int:
+        return len(self.fold_of)
+
+    @property
+    def splits(self) -> int:
+        """A split is one fold of one repeat, numbered repeat * folds + fold."""
+        return self.repeats * self.folds
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of one candidate's out-of-fold predictions."""
+        return (*self.fold_of.shape, self.classes) if self.task == "multiclass" else self.fold_of.shape
+
+    @cached_property
+    def held_rows(self) -> list[np.ndarray]:
+        """The rows that each split scores."""
+        return [np.flatnonzero(fold_of == fold) for fold_of in self.fold_of for fold in range(self.folds)]
+
+    def training_rows(self, split: int) -> np.ndarray:
+        repeat, fold = divmod(split, self.folds)
+        return np.flatnonzero(self.fold_of[repeat] < fold if self.ordered else self.fold_of[repeat] != fold)

@@ -1,0 +1,47 @@
+"""XGBoost, under the parameter names of `XGBClassifier` and `XGBRegressor`."""
+
+from spaces.family import Family, names
+from spaces.values import Range
+
+RANGES = {
+    "n_estimators": Range(10, 2000, log=True),
+    "learning_rate": Range(0.01, 0.3, log=True),
+    "max_depth": Range(2, 10),
+    "min_child_weight": Range(0.01, 20, log=True),
+    "subsample": Range(0.5, 1),
+    "colsample_bytree": Range(0.4, 1),
+    "colsample_bylevel": Range(0.5, 1),
+    "reg_lambda": Range(0.01, 30, log=True),
+}
+GRID = {
+    "n_estimators": [100, 125],
+    "max_depth": [6, 8],
+    "subsample": [0.4, 0.5, 0.6],
+    "colsample_bytree": [0.8, 0.9, 1.0],
+    "colsample_bylevel": [0.4, 0.5, 0.6],
+    "gamma": [0.05, 0.1, 0.15],
+    "learning_rate": [0.25, 0.3, 0.35],
+}
+STARTED = names("learning_rate max_depth min_child_weight subsample colsample_bytree colsample_bylevel reg_lambda")
+STARTS = [(0.08, 6, 1.0, 0.65, 0.8, 0.9, 1.0), (0.05, 3, 3.0, 0.8, 0.5, 0.8, 5.0), (0.04, 9, 0.5, 0.8, 0.7, 0.7, 1.0)]
+
+FAMILIES = [
+    Family(
+        "xgboost",
+        learner="objectives.learners.xgboost:XGBoost",
+        libraries=("xgboost",),
+        cost=lambda rows, columns: 0.02 + rows * (columns + 10) * 6e-7,
+        integers=names("n_estimators max_depth max_leaves max_bin max_cat_to_onehot max_cat_threshold"),
+        reals=names(
+            "learning_rate gamma min_child_weight max_delta_step subsample colsample_bytree colsample_bylevel "
+            "colsample_bynode reg_alpha reg_lambda scale_pos_weight base_score huber_slope tweedie_variance_power"
+        ),
+        others=names("objective grow_policy monotone_constraints"),
+        stop="n_estimators",
+        default_stop=100,
+        together=("max_depth",),
+        takes_categories=True,
+        spaces={"xgboost": RANGES, "xgboost-grid": GRID},
+        starts=tuple(dict(zip(STARTED, start, strict=True)) for start in STARTS),
+    )
+]

@@ -1,0 +1,61 @@
+"""What the rest of the program needs to know about a kind of model."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+PREPARE_CHOICES: Mapping[str, tuple[Any, ...]] = {
+    "balance": ("none", "weights", "over", "under", "smote"),
+    "encode": ("native", "one-hot", "target"),
+    "scale": (False, True),
+    "log_skewed": (False, True),
+}
+PREPARE_DEFAULTS: Mapping[str, Any] = {key: choices[0] for key, choices in PREPARE_CHOICES.items()}
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    learner: str
+    """Where its `Learner` class is, as module:name. It is imported only where fits run."""
+    libraries: tuple[str, ...]
+    """The modules that its fits import; their versions are recorded with the run."""
+    cost: Callable[[int, int], float]
+    """Rough seconds for one typical fit on (rows, columns), used until one has been measured."""
+
+    integers: tuple[str, ...] = ()
+    reals: tuple[str, ...] = ()
+    others: tuple[str, ...] = ()
+    """With `integers` and `reals`, every parameter that a space may set."""
+
+    stop: str | None = None
+    """The parameter whose smaller values a fit passes through on its way."""
+    default_stop: int = 1
+    together: tuple[str, ...] = ()
+    """Recipes that differ only in these go to one worker, whose learner shares work between them."""
+
+    prepare: Mapping[str, Any] = field(default_factory=dict)
+    """Its defaults for [prepare], where they differ from PREPARE_DEFAULTS."""
+    takes_missing: bool = True
+    """False if missing numbers must be imputed for it."""
+    takes_categories: bool = False
+    """True if its library splits on categories; otherwise encode = "native" means one-hot."""
+
+    spaces: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """Its built-in spaces by name, with parameters as in a TOML file. The one under its own name has ranges."""
+    starts: tuple[Mapping[str, Any], ...] = ()
+    """Recipes inside its ranges that `auto` tries first, the cheapest good one leading."""
+    in_auto: bool = True
+    warm_up: float = 0.0
+    """Seconds that a worker spends once, on imports and compilation, beyond what every family needs."""
+
+    estimator: Any = None
+    """The user's scikit-learn estimator, for a family that a Python space brings."""
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return self.integers + self.reals + self.others
+
+
+def names(text: str) -> tuple[str, ...]:
+    return tuple(text.split())

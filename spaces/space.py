@@ -1,0 +1,174 @@
+"""A family with values for its parameters."""
+
+import itertools
+import json
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from random import Random
+from typing import Any
+
+from spaces.candidate import Candidate
+from spaces.errors import InputError, nearest
+from spaces.families import FAMILIES
+from spaces.family import PREPARE_CHOICES, Family
+from spaces.values import Choice, Range, Values, draw, is_number
+
+MAX_NESTING = 4
+RANGE_KEYS = ("low", "high", "log", "integer")
+
+
+class Space:
+    """`family` is a built-in family's name or a scikit-learn estimator.
+
+    Each of `params` and `prepare` maps a name to one value, a list, a `Range` or `{"low": ..., "high": ...}`.
+    A value that JSON cannot hold, such as a loss function, is kept in `objects` and stands in candidates as a label.
+    """
+
+    def __init__(
+        self,
+        family: Any,
+        params: Mapping[str, Any] | None = None,
+        prepare: Mapping[str, Any] | None = None,
+        name: str | None = None,
+    ) -> None:
+        self.family = _family(family, name)
+        self.name = name or self.family.name
+        self.objects: dict[str, Any] = {}
+        self.params: dict[str, Values] = {}
+        for section, given, known in (("params", params, self.family.parameters), ("prepare", prepare, PREPARE_CHOICES)):
+            if not isinstance(given, Mapping | None):
+                raise InputError(f"'{section}' must be a table of names and values, as in [{section}].")
+            for key, values in (given or {}).items():
+                if key not in known:
+                    raise InputError(self._unknown(str(key), section))
+                try:
+                    self.params[key] = self._values(key, values)
+                except InputError as error:
+                    raise InputError(f"Parameter '{key}': {error}") from None
+
+    @property
+    def size(self) -> float:
+        """The number of candidates, counted and not built; infinite with a range of real numbers."""
+        return math.prod(values.size for values in self.params.values())
+
+    @property
+    def is_grid(self) -> bool:
+        return all(isinstance(values, Choice) for values in self.params.values())
+
+    @property
+    def recipe_params(self) -> dict[str, Values]:
+        return {name: values for name, values in self.params.items() if name != self.family.stop}
+
+    def grid(self) -> Iterator[Candidate]:
+        """Every candidate, with those that can share work next to each other."""
+        last = (*self.family.together, self.family.stop)
+        order = sorted(self.params, key=lambda name: last.index(name) if name in last else -1)
+        for values in itertools.product(*(self.params[name].scan(0) for name in order)):
+            chosen = dict(zip(order, values, strict=True))
+            yield Candidate(self.family.name, {name: chosen[name] for name in self.params})
+
+    def sample(self, random: Random) -> Candidate:
+        return Candidate(self.family.name, {name: draw(values, random) for name, values in self.params.items()})
+
+    def holds(self, recipe: Candidate) -> bool:
+        own = self.recipe_params
+        same_names = recipe.family == self.family.name and recipe.params.keys() == own.keys()
+        return same_names and all(value in own[name] for name, value in recipe.params.items())
+
+    def to_json(self) -> dict[str, Any]:
+        """The arguments that build this space again, if it holds no Python objects."""
+        plain = {name: values.to_json() for name, values in self.params.items()}
+        prepare = {name: plain.pop(name) for name in PREPARE_CHOICES if name in plain}
+        return {"name": self.name, "family": self.family.name, "params": plain, "prepare": prepare}
+
+    def _unknown(self, key: str, section: str) -> str:
+        if section == "prepare":
+            return f"[prepare] has no choice '{key}'. {nearest(key, PREPARE_CHOICES)}"
+        if key in PREPARE_CHOICES:
+            return f"'{key}' is not a parameter of {self.family.name}. Put it under [prepare]."
+        if key in ("random_state", "seed", "n_jobs"):
+            return f"'{key}' is set by the run. Remove it, and use --seed or --cpus."
+        return f"{self.family.name} has no parameter '{key}'. {nearest(key, self.family.parameters)}"
+
+    def _values(self, name: str, given: Any) -> Values:
+        if isinstance(given, Mapping):
+            if not {"low", "high"} <= given.keys() <= set(RANGE_KEYS):
+                found = ", ".join(map(str, given))
+                raise InputError(f"a range has low, high and optionally log, but this has: {found or 'nothing'}.")
+            given = Range(**given)
+        if isinstance(given, Range):
+            return self._range(name, given)
+        given = given.values if isinstance(given, Choice) else given
+        given = given.tolist() if hasattr(given, "tolist") else given
+        listed = given if isinstance(given, list | tuple | range) else [given]
+        distinct = {json.dumps(value): value for value in (self._checked(name, self._plain(v)) for v in listed)}
+        return Choice(tuple(distinct.values()))
+
+    def _range(self, name: str, given: Range) -> Range:
+        if name in PREPARE_CHOICES:
+            raise InputError(f"it takes no range. Choose from: {Choice(PREPARE_CHOICES[name])}.")
+        whole_ends = isinstance(given.low, int) and isinstance(given.high, int)
+        integer = name in self.family.integers or (name not in self.family.reals and whole_ends)
+        values = replace(given, integer=integer)
+        self._checked(name, values.low)
+        return values
+
+    def _plain(self, value: Any, depth: int = 0) -> Any:
+        if depth > MAX_NESTING:
+            raise InputError(f"lists are nested more than {MAX_NESTING} deep. Flatten them.")
+        value = value.tolist() if hasattr(value, "tolist") else value
+        if isinstance(value, list) or (isinstance(value, tuple) and self.family.estimator is None):
+            return [self._plain(item, depth + 1) for item in value]
+        if isinstance(value, float) and not math.isfinite(value):
+            raise InputError(f"{value} is not a finite number. Give one.")
+        if value is None or isinstance(value, str | int | float):
+            return value
+        if self.family.estimator is None and not callable(value):
+            raise InputError(f"{value} is not a number, a word or a list. Give a range alone, outside any list.")
+        label = f"<{_describe(value)}>"
+        if self.objects.setdefault(label, value) is not value and callable(value):
+            raise InputError(f"two different values are both called {label}. Give each a name of its own.")
+        return label
+
+    def _checked(self, name: str, value: Any) -> Any:
+        """The value in one spelling, so that equal candidates get equal ids."""
+        if name in PREPARE_CHOICES:
+            choices = {str(choice).lower(): choice for choice in PREPARE_CHOICES[name]}
+            if str(value).lower() not in choices:
+                raise InputError(f"'{value}' is not one of its choices. {nearest(str(value), choices)}")
+            return choices[str(value).lower()]
+        if name == self.family.stop and not (is_number(value) and value >= 1):
+            raise InputError(f"it needs a whole number of at least 1, not {value!r}.")
+        if value in (None, "none", "None") and self.family.estimator is None:
+            return None
+        if name in self.family.integers + self.family.reals and not is_number(value):
+            raise InputError(f"it takes numbers, not {value!r}. Write them without quotes.")
+        if name in self.family.integers and value % 1:
+            raise InputError(f"it takes whole numbers, not {value}. Round it.")
+        return int(value) if name in self.family.integers else float(value) if name in self.family.reals else value
+
+
+def _describe(value: Any) -> str:
+    """A name that is the same in every process."""
+    return getattr(value, "__qualname__", None) or " ".join(re.sub(r" at 0x\w+", "", repr(value)).split())
+
+
+def _family(family: Any, name: str | None) -> Family:
+    if hasattr(family, "get_params") and not isinstance(family, type):
+        own_name = name or type(family).__name__
+        if own_name in FAMILIES:
+            raise InputError(f"'{own_name}' is a built-in family. Give the estimator's space another name.")
+        return Family(
+            own_name,
+            learner="objectives.learners.estimator:Estimator",
+            libraries=("sklearn",),
+            cost=lambda rows, columns: 0.02 + rows * columns * 1e-6,
+            others=tuple(key for key in family.get_params() if key not in PREPARE_CHOICES),
+            takes_missing=False,
+            estimator=family,
+        )
+    if str(family) not in FAMILIES:
+        raise InputError(f"There is no family '{family}'. {nearest(str(family), FAMILIES)}")
+    return FAMILIES[family]
