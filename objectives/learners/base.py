@@ -105,6 +105,8 @@ class Predictor(ABC):
 class Learner(ABC):
     needs_trust = False
     """Whether loading its saved model can run code."""
+    stacks_folds = False
+    """Whether all folds at once cost little more than one, so that trying a few folds first saves nothing."""
 
     def __init__(self, family: Family) -> None:
         self.family = family
@@ -120,3 +122,6 @@ class Learner(ABC):
     @abstractmethod
     def plain_code(self, params: Mapping[str, Any], task: Task, seed: int) -> str:
         """Python that builds the same unfitted `model` with the library alone. `params` holds the stop too."""
+
+    def export(self, folder: Path, task: Task, classes: int) -> None:  # noqa: B027
+        """Add to a saved model any form of it that is too slow to write during a run."""

@@ -1,0 +1,38 @@
+"""What the two gradient boosters have in common."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from objectives.learners.base import Fold
+from objectives.truth import Task
+
+Loss = Callable[[Fold, np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+
+def own_loss(params: Mapping[str, Any]) -> tuple[dict[str, Any], Loss | None]:
+    """The parameters that are set and, apart, a user's `objective(y_true, raw) -> (gradient, hessian)`."""
+    given = {name: value for name, value in params.items() if value is not None}
+    if not callable(given.get("objective")):
+        return given, None
+    function = given.pop("objective")
+
+    def weighted(fold: Fold, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        gradient, hessian = function(fold.y.astype(np.float32), raw)
+        weights = 1 if fold.weights is None else fold.weights if raw.ndim == 1 else fold.weights[:, None]
+        return gradient * weights, hessian * weights
+
+    return given, weighted
+
+
+def probabilities(task: Task, scores: np.ndarray) -> np.ndarray:
+    if task != "regression" and scores.size and (scores.min() < 0 or scores.max() > 1):
+        raise ValueError("this objective does not give probabilities. Choose one for classification.")
+    return scores
+
+
+def constructor_code(library: str, prefix: str, task: Task, params: Mapping[str, Any]) -> str:
+    name = prefix + ("Regressor" if task == "regression" else "Classifier")
+    arguments = "".join(f"    {key}={value!r},\n" for key, value in params.items())
+    return f"from {library} import {name}\n\nmodel = {name}(\n{arguments})\n"

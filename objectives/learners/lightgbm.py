@@ -1,0 +1,99 @@
+"""LightGBM: one binned data set a fold, and every tree count from one fit."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import lightgbm
+import numpy as np
+
+from objectives.learners.base import Fit, Fold, Learner, Predictor, attempt
+from objectives.learners.boosting import constructor_code, own_loss, probabilities
+from objectives.truth import Task
+
+MODEL_FILE = "lightgbm.txt"
+# Without these LightGBM times two ways of building histograms and takes the faster, so results could vary.
+REPEATABLE = {"deterministic": True, "force_col_wise": True, "verbose": -1}
+
+
+class LightGBM(Learner):
+    def train(self, fits: Sequence[Fit]) -> None:
+        for fit in fits:
+            with attempt(fit):
+                _grow(fit)
+
+    def load(self, folder: Path, task: Task, classes: int) -> Predictor:
+        return Trees(lightgbm.Booster(model_str=(folder / MODEL_FILE).read_text()), task)
+
+    def plain_code(self, params: Mapping[str, Any], task: Task, seed: int) -> str:
+        return constructor_code("lightgbm", "LGBM", task, {**_with_bagging(params), "random_state": seed, "verbose": -1})
+
+
+class Trees(Predictor):
+    def __init__(self, booster: lightgbm.Booster, task: Task) -> None:
+        self.booster, self.task = booster, task
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        if self.task == "regression":
+            return self.booster.predict(x)
+        return _link(self.task, self.booster.predict(x, raw_score=True))
+
+    def contributions(self, x: np.ndarray) -> np.ndarray:
+        return self.booster.predict(x, pred_contrib=True).reshape(len(x), -1, x.shape[1] + 1)
+
+    def importances(self) -> np.ndarray:
+        return self.booster.feature_importance("gain")
+
+
+def _grow(fit: Fit) -> None:
+    fold = fit.fold
+    given, loss = own_loss(_with_bagging(fit.params))
+    params = {"objective": "none" if loss else fold.task, **given, **REPEATABLE, "metric": "None"}
+    params |= {"seed": fit.seed, "num_threads": fit.threads, "num_class": fold.classes if fold.task == "multiclass" else 1}
+    training, held = _binned(fold, params)
+    booster = lightgbm.Booster(params, training)
+    booster.add_valid(held, "held")  # LightGBM then keeps these rows' scores up to date, tree by tree
+    objective = loss and (lambda raw, data: loss(fold, raw))
+    grown = 0
+    for stop in fit.stops:
+        for _ in range(grown, stop):
+            booster.update(fobj=objective)
+        grown = stop
+        scores = _held_scores(booster)
+        if not fit.reach(stop, _link(fold.task, scores) if loss else probabilities(fold.task, scores)):
+            break
+    if fit.save_to:
+        (fit.save_to / MODEL_FILE).write_text(booster.model_to_string())
+
+
+def _held_scores(booster: lightgbm.Booster) -> np.ndarray:
+    seen: list[np.ndarray] = []
+    booster.eval_valid(lambda scores, data: seen.append(scores.copy()) or [])  # type: ignore[func-returns-value]
+    return seen[0]
+
+
+def _binned(fold: Fold, params: Mapping[str, Any]) -> tuple[lightgbm.Dataset, lightgbm.Dataset]:
+    """LightGBM drops the columns that `min_child_samples` makes useless, which shifts its column sampler.
+
+    So a data set is shared only between recipes that agree on that limit, as the plain fit would bin them.
+    """
+    own = {name: params[name] for name in ("max_bin", "min_child_samples") if name in params}
+    if fold.cache.get("lightgbm", (None,))[0] != own:
+        options = {**own, **REPEATABLE, "seed": params["seed"], "num_threads": params["num_threads"]}
+        categories = [column for column, levels in enumerate(fold.levels) if levels]
+        training = lightgbm.Dataset(fold.x, fold.y, weight=fold.weights, categorical_feature=categories, params=options)
+        held = training.create_valid(fold.held_x, np.zeros(len(fold.held_x)), params=options)
+        fold.cache["lightgbm"] = own, training, held
+    return fold.cache["lightgbm"][1:]
+
+
+def _with_bagging(params: Mapping[str, Any]) -> dict[str, Any]:
+    """`subsample` does nothing unless `subsample_freq` is set."""
+    return {"subsample_freq": 1, **params} if (params.get("subsample") or 1) < 1 else dict(params)
+
+
+def _link(task: Task, raw: np.ndarray) -> np.ndarray:
+    if task == "multiclass":
+        odds = np.exp(raw - raw.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+    return 1 / (1 + np.exp(-np.maximum(raw, -700))) if task == "binary" else raw

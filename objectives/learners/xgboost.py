@@ -1,0 +1,109 @@
+"""XGBoost: one binned matrix a fold, every tree count from one fit, and depth limits that were never reached."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xgboost
+
+from objectives.learners.base import Fit, Fold, Learner, Predictor, attempt
+from objectives.learners.boosting import constructor_code, own_loss, probabilities
+from objectives.truth import Task
+
+OBJECTIVES = {"binary": "binary:logistic", "multiclass": "multi:softprob", "regression": "reg:squarederror"}
+MODEL_FILE = "xgboost.ubj"
+
+
+class XGBoost(Learner):
+    def train(self, fits: Sequence[Fit]) -> None:
+        alike: dict[tuple, list[Fit]] = defaultdict(list)
+        for fit in fits:
+            alike[fit.fold, repr({**fit.params, "max_depth": None})].append(fit)
+        for group in alike.values():
+            waiting = sorted(group, key=_depth_limit)
+            while waiting:
+                with attempt(deepest := waiting.pop()):
+                    booster = _grow(deepest)
+                    if deepest.save_to:
+                        booster.save_model(deepest.save_to / MODEL_FILE)
+                    if waiting and not deepest.failure:
+                        waiting = _share(deepest, booster, waiting)
+
+    def load(self, folder: Path, task: Task, classes: int) -> Predictor:
+        return Trees(xgboost.Booster(model_file=bytearray((folder / MODEL_FILE).read_bytes())))
+
+    def plain_code(self, params: Mapping[str, Any], task: Task, seed: int) -> str:
+        return constructor_code("xgboost", "XGB", task, {**params, "enable_categorical": True, "random_state": seed})
+
+
+class Trees(Predictor):
+    def __init__(self, booster: xgboost.Booster) -> None:
+        self.booster = booster
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return self.booster.inplace_predict(x, validate_features=False)
+
+    def contributions(self, x: np.ndarray) -> np.ndarray:
+        matrix = xgboost.DMatrix(x, feature_types=self.booster.feature_types, enable_categorical=True)
+        return self.booster.predict(matrix, pred_contribs=True, strict_shape=True)
+
+    def importances(self) -> np.ndarray:
+        gains = self.booster.get_score(importance_type="total_gain")
+        return np.array([gains.get(f"f{column}", 0.0) for column in range(self.booster.num_features())])
+
+
+def _grow(fit: Fit) -> xgboost.Booster:
+    """Folds must run one after another in a thread: XGBoost's samplers share one random state."""
+    fold = fit.fold
+    params, loss = own_loss(fit.params)
+    params = {"objective": OBJECTIVES[fold.task], **params, "seed": fit.seed, "nthread": fit.threads, "verbosity": 0}
+    if fold.task == "multiclass":
+        params["num_class"] = fold.classes
+    matrix = _binned(fold, params.get("max_bin", 256), fit.threads)
+    booster = xgboost.Booster(params, [matrix])
+    objective = loss and _for_matrix(loss, fold)
+    grown = 0
+    for stop in fit.stops:
+        for tree in range(grown, stop):
+            booster.update(matrix, tree, objective)
+        grown = stop
+        if not fit.reach(stop, probabilities(fold.task, booster.inplace_predict(fold.held_x, validate_features=False))):
+            break
+    return booster
+
+
+def _for_matrix(loss: Callable, fold: Fold) -> Callable:
+    return lambda raw, matrix: loss(fold, raw)
+
+
+def _binned(fold: Fold, max_bin: int, threads: int) -> xgboost.QuantileDMatrix:
+    if (key := ("xgboost", max_bin)) not in fold.cache:
+        types = ["c" if levels else "q" for levels in fold.levels] if any(fold.levels) else None
+        fold.cache[key] = xgboost.QuantileDMatrix(
+            fold.x, fold.y, weight=fold.weights, feature_types=types, enable_categorical=True, max_bin=max_bin, nthread=threads
+        )
+    return fold.cache[key]
+
+
+def _depth_limit(fit: Fit) -> float:
+    limit = fit.params.get("max_depth")
+    return 6 if limit is None else limit or math.inf
+
+
+def _share(deepest: Fit, booster: xgboost.Booster, others: list[Fit]) -> list[Fit]:
+    """Answer the fits whose depth limit no leaf reached, and return the rest.
+
+    The test is strict: a leaf exactly at the limit saves the column sampler a draw, and the trees after it differ.
+    """
+    trees = "".join(booster.get_dump())  # indented by a tab a level
+    rest = []
+    for fit in others:
+        limit = _depth_limit(fit)
+        if 0 < limit < math.inf and "\t" * int(limit) not in trees and set(fit.stops) <= deepest.scores.keys():
+            fit.scores, fit.seconds = ({stop: known[stop] for stop in fit.stops} for known in (deepest.scores, deepest.seconds))
+        else:
+            rest.append(fit)
+    return rest

@@ -1,0 +1,51 @@
+"""Areas under the ROC and precision-recall curves: scikit-learn's, as the mean over folds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from objectives.metrics import confusion
+from objectives.metrics.confusion import Confusion
+from objectives.metrics.metric import Draws, Measured, Metric, Resampled
+from objectives.metrics.sample import Sample
+
+BOOTSTRAP_CUTS = 33
+
+
+@dataclass(frozen=True, kw_only=True)
+class AveragePrecision(Metric):
+    def measure(self, sample: Sample) -> Measured:
+        return Measured.mean_of(self._area(sample.fold_counts))
+
+    def resample(self, sample: Sample, draws: Draws) -> Resampled:
+        candidates, cuts = sample.curve.cuts.shape
+        picked = np.tile(np.linspace(0, cuts - 1, BOOTSTRAP_CUTS).astype(int), (candidates, 1))
+        counts = sample.curve.counts(draws.block, draws.blocks, picked)
+        return Resampled(*map(self._area, draws.add_up(counts.astype(np.float32))))
+
+    def _area(self, counts: np.ndarray) -> np.ndarray:
+        curve = Confusion.of(counts)
+        return np.where((curve.positives * curve.negatives)[..., 0] > 0, self._under(curve), np.nan)
+
+    _under = staticmethod(confusion.average_precision)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RocAuc(AveragePrecision):
+    _under = staticmethod(confusion.trapezoid_auc)
+
+    def measure(self, sample: Sample) -> Measured:
+        return Measured.mean_of(np.array([_auc(sample.y[rows], sample.scores[:, rows]) for rows in sample.fold_rows()]))
+
+
+def _auc(y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The share of positive-negative pairs in the right order; a tie counts half."""
+    positives, negatives = np.sort(scores[:, y == 1]), np.sort(scores[:, y == 0])
+    pairs = positives.shape[1] * negatives.shape[1]
+    if not pairs:
+        return np.full(len(scores), np.nan)
+    wins = [
+        low.searchsorted(high, "left").sum() + low.searchsorted(high, "right").sum()
+        for low, high in zip(negatives, positives, strict=True)
+    ]
+    return np.array(wins) / (2 * pairs)

@@ -1,0 +1,41 @@
+"""Counts of true and false positives at every cut that can be the best one."""
+
+import numpy as np
+
+NEVER = float(np.nextafter(1.0, 2.0))
+"""The cut that flags no row."""
+
+
+class Curve:
+    """Lowering a cut to a negative's score never helps, so the cuts are NEVER and then each positive's score.
+
+    Every candidate therefore has the same number of cuts, and one sort serves all folds and bootstrap blocks.
+    """
+
+    def __init__(self, y: np.ndarray, scores: np.ndarray) -> None:
+        self.y = y.astype(np.intp)
+        self.order = np.argsort(scores, axis=1)[:, ::-1].copy()
+        falling = np.take_along_axis(scores, self.order, axis=1)
+        positive = (y == 1)[self.order]
+        self.cuts = np.insert(falling[positive].reshape(len(scores), -1), 0, NEVER, axis=1)
+        # The first cut that flags each row. A tied row takes it from the first of its ties, so they fall together.
+        level = np.cumsum(positive, axis=1, dtype=np.int32) - positive + 1
+        level[:, 1:] *= falling[:, 1:] != falling[:, :-1]
+        self.level = np.maximum.accumulate(level, axis=1)
+
+    def counts(self, part: np.ndarray, parts: int, picked: np.ndarray | None = None) -> np.ndarray:
+        """See `count_flagged`. `picked` keeps only some cuts: rising positions for each candidate."""
+        level, cuts = self.level, self.cuts.shape[1]
+        if picked is not None:
+            coarse = np.stack([np.searchsorted(own, np.arange(cuts + 1)) for own in picked])
+            level, cuts = np.take_along_axis(coarse, level, axis=1), picked.shape[1]
+        return count_flagged((part * 2 + self.y)[self.order], level, parts, cuts)
+
+
+def count_flagged(part_and_class: np.ndarray, level: np.ndarray, parts: int, cuts: int) -> np.ndarray:
+    """(parts, class, candidates, cuts + 1): the rows flagged at each cut, then the total."""
+    candidates = len(level)
+    cell = part_and_class * (candidates * (cuts + 1)) + level
+    cell += np.arange(candidates)[:, None] * (cuts + 1)
+    tally = np.bincount(cell.ravel(), minlength=parts * 2 * candidates * (cuts + 1))
+    return np.cumsum(tally.reshape(parts, 2, candidates, cuts + 1), axis=-1)
