@@ -1,0 +1,60 @@
+"""Evening out the classes of the training rows, and undoing what that does to probabilities."""
+
+import numpy as np
+
+NEIGHBOURS = 5
+
+
+def balance(
+    how: str, x: np.ndarray, y: np.ndarray, continuous: np.ndarray, seed: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """Rows, labels and weights in which every class that is present has the same share."""
+    counts = np.bincount(y)
+    if how == "weights":
+        return x, y, len(y) / (np.count_nonzero(counts) * counts[y])
+    if np.count_nonzero(counts) < 2:
+        return x, y, None
+    if how == "smote" and continuous.any():
+        scarce = np.flatnonzero((counts > 0) & (counts < counts.max()))
+        added = [_synthesise(x[y == label], counts.max() - counts[label], continuous, seed) for label in scarce]
+        return np.vstack([x, *added]), np.append(y, np.repeat(scarce, counts.max() - counts[scarce])), None
+    from imblearn.over_sampling import RandomOverSampler
+    from imblearn.under_sampling import RandomUnderSampler
+
+    sampler = (RandomUnderSampler if how == "under" else RandomOverSampler)(random_state=seed)
+    sampler.fit_resample(np.zeros((len(y), 1)), y)
+    return x[sampler.sample_indices_], y[sampler.sample_indices_], None
+
+
+def restore(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Bayes' rule: from probabilities under equal classes to those under the classes' true `shares`."""
+    if scores.ndim == 1:
+        return restore(np.column_stack([1 - scores, scores]), shares)[:, 1]
+    weighted = scores * shares
+    total = weighted.sum(axis=1, keepdims=True)
+    return np.divide(weighted, total, out=np.tile(shares, (len(scores), 1)), where=total != 0)
+
+
+def _synthesise(rows: np.ndarray, wanted: int, continuous: np.ndarray, seed: int) -> np.ndarray:
+    """New rows for one class. SMOTE draws their numbers; the nearest real row lends its categories and its gaps."""
+    from imblearn.over_sampling import SMOTE
+    from sklearn.impute import SimpleImputer
+    from sklearn.neighbors import NearestNeighbors
+
+    if len(rows) == 1:
+        return np.repeat(rows, wanted, axis=0)
+    numbers = SimpleImputer(strategy="median", keep_empty_features=True).fit_transform(rows[:, continuous])
+    smote = SMOTE(
+        sampling_strategy={1: len(rows) + wanted}, k_neighbors=min(NEIGHBOURS, len(rows) - 1), random_state=seed
+    )
+    # SMOTE insists on a second class, and never looks at its rows.
+    labels = np.append(np.ones(len(rows), dtype=int), 0)
+    drawn = smote.fit_resample(np.vstack([numbers, numbers[:1]]), labels)[0][-wanted:]
+    if continuous.all() and not np.isnan(rows).any():
+        return drawn
+    # A little noise breaks ties: otherwise, of rows with equal numbers, only one would ever lend.
+    random = np.random.default_rng(seed)
+    real, new = (part + random.normal(0, 1e-3 * numbers.std(axis=0) + 1e-6, part.shape) for part in (numbers, drawn))
+    added = rows[NearestNeighbors(n_neighbors=1).fit(real).kneighbors(new, return_distance=False)[:, 0]]
+    added[:, continuous] = np.where(np.isnan(added[:, continuous]), np.nan, drawn)
+    return added

@@ -1,0 +1,90 @@
+"""Turning a category's position into the columns that a learner takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from objectives.truth import Task
+
+MOST_ONE_HOT = 64
+FEWEST_ONE_HOT = 8
+ONE_HOT_CELLS = 100_000_000
+TARGET_FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup:
+    """Every encoding of one column is a table to look its values up in."""
+
+    row_of: np.ndarray
+    """For each level, and last for a missing value, its row of `table`."""
+    table: np.ndarray
+
+    def __call__(self, column: np.ndarray) -> np.ndarray:
+        return self.table[self.row_of[_positions(column, len(self.row_of) - 1)]]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"row_of": self.row_of.tolist(), "table": np.where(np.isnan(self.table), None, self.table).tolist()}  # type: ignore[call-overload]
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Lookup":
+        return cls(np.array(saved["row_of"], dtype=np.intp), np.array(saved["table"], dtype=float))
+
+
+def native(column: np.ndarray, levels: int) -> Lookup:
+    return Lookup(_seen_or_missing(column, levels), np.append(np.arange(levels), np.nan)[:, None])
+
+
+def one_hot_width(rows: int, categorical_columns: int) -> int:
+    """The most columns that one category may become; fewer on a table that they would make too large to hold."""
+    return min(max(ONE_HOT_CELLS // (rows * categorical_columns), FEWEST_ONE_HOT), MOST_ONE_HOT)
+
+
+def one_hot(column: np.ndarray, levels: int, width: int) -> Lookup:
+    """A column for each value in the training rows, missing included. Beyond `width`, the rarest share the last."""
+    counts = np.bincount(_positions(column, levels), minlength=levels + 1)
+    seen = np.flatnonzero(counts)
+    own = seen if len(seen) <= width else np.sort(np.argsort(-counts, kind="stable")[: width - 1])
+    width = min(width, len(seen))
+    row_of = np.where(counts > 0, width - 1, width)
+    row_of[own] = np.arange(len(own))
+    return Lookup(row_of[_seen_or_missing(column, levels)], np.eye(width + 1, width))
+
+
+def target(column: np.ndarray, levels: int, y: np.ndarray, task: Task, seed: int) -> tuple[Lookup, np.ndarray]:
+    """The encoding for new rows, and the training rows' own values, each made without that row's label."""
+    from sklearn.model_selection import KFold, StratifiedKFold
+    from sklearn.preprocessing import TargetEncoder
+
+    counts = np.zeros(1) if task == "regression" else np.unique(y, return_counts=True)[1]
+    splitter = StratifiedKFold if counts.min() >= TARGET_FOLDS else KFold
+    encoder = TargetEncoder(
+        categories=[np.arange(levels + 1)],
+        target_type=("continuous", "binary", "multiclass")[min(len(counts), 3) - 1],
+        cv=splitter(min(TARGET_FOLDS, len(y)), shuffle=True, random_state=seed),
+    )
+    cross_fitted = encoder.fit_transform(_positions(column, levels)[:, None], y)
+    return Lookup(_seen_or_missing(column, levels), np.column_stack(encoder.encodings_)), cross_fitted
+
+
+def expand(x: np.ndarray, blocks: dict[int, np.ndarray], sources: Sequence[int]) -> np.ndarray:
+    """`x` with each encoded column's block in its place."""
+    if not blocks:
+        return x
+    expanded = x.take(sources, axis=1)
+    for column, block in blocks.items():
+        first = sources.index(column)
+        expanded[:, first : first + block.shape[1]] = block
+    return expanded
+
+
+def _positions(column: np.ndarray, levels: int) -> np.ndarray:
+    """Whole numbers, with `levels` standing for missing."""
+    return np.where((column >= 0) & (column < levels), column, levels).astype(np.intp)
+
+
+def _seen_or_missing(column: np.ndarray, levels: int) -> np.ndarray:
+    seen = np.bincount(_positions(column, levels), minlength=levels + 1) > 0
+    return np.where(seen, np.arange(levels + 1), levels)
