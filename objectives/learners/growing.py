@@ -1,0 +1,114 @@
+"""A forest's trees, one at a time and exactly as scikit-learn grows them.
+
+On a small table most of `RandomForestClassifier.fit` goes on cloning and checking each tree, so `Direct` calls the
+compiled builder itself. Those names are private: hence the pinned minor version, and tests against the plain fit.
+"""
+
+import math
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble._bootstrap import _get_n_samples_bootstrap
+from sklearn.ensemble._forest import _generate_sample_indices
+from sklearn.tree._classes import CRITERIA_CLF, CRITERIA_REG, DENSE_SPLITTERS
+from sklearn.tree._tree import DepthFirstTreeBuilder, Tree
+
+from objectives.learners.base import Fold
+from objectives.learners.scikit import classes_in
+from spaces.family import names
+
+NO_LIMIT = np.iinfo(np.int32).max
+DIRECT_PARAMETERS = set(
+    names("max_depth max_features min_samples_leaf min_samples_split min_impurity_decrease bootstrap max_samples")
+)
+DIRECT_CRITERIA = names("gini entropy log_loss squared_error")
+
+
+class Rows:
+    """A fold in the types that trees take."""
+
+    def __init__(self, fold: Fold, tree: Any) -> None:
+        # By column, because a split reads one column of many rows.
+        self.x = np.asfortranarray(fold.x, dtype=np.float32)
+        self.held_x = np.ascontiguousarray(fold.held_x, dtype=np.float32)
+        self.has_missing = tree._compute_missing_values_in_feature_mask(self.x)
+        self.present = classes_in(fold.y, fold.task)
+        y = fold.y if fold.task == "regression" else np.searchsorted(self.present, fold.y)
+        self.y = np.array(y, dtype=float).reshape(-1, 1)
+
+    @classmethod
+    def of(cls, fold: Fold, model: Any) -> "Rows":
+        if cls not in fold.cache:
+            fold.cache[cls] = cls(fold, getattr(model, "estimator", model))
+        return fold.cache[cls]
+
+
+class Plain:
+    """The library's own fit, for one tree and for the rarer parameters."""
+
+    def __init__(self, model: Any, fold: Fold) -> None:
+        model.fit(Rows.of(fold, model).x, fold.y, sample_weight=fold.weights)
+        self.trees = [estimator.tree_ for estimator in getattr(model, "estimators_", [model])]
+
+    def tree(self, number: int, depth: int) -> Tree:
+        return self.trees[number]
+
+
+class Direct(threading.local):
+    """Each thread has its own random state, seeded again for each tree, which is far quicker than making one."""
+
+    def __init__(self, model: Any, fold: Fold) -> None:
+        self.model, self.rows, self.weights = model, Rows.of(fold, model), fold.weights
+        count, columns = fold.x.shape
+        self.random = np.random.RandomState(model.random_state)
+        self.seeds = self.random.randint(NO_LIMIT, size=model.n_estimators)
+        self.drawn = _get_n_samples_bootstrap(count, model.max_samples, fold.weights)
+        self.columns_tried = _columns_tried(model.max_features, columns)
+        self.leaf_rows = _rows(model.min_samples_leaf, count)
+        self.split_rows = max(_rows(model.min_samples_split, count), 2 * self.leaf_rows)
+        self.outputs = np.array([len(self.rows.present) or 1], dtype=np.intp)
+        criteria, size = (CRITERIA_REG, count) if fold.task == "regression" else (CRITERIA_CLF, self.outputs)
+        self.criterion = criteria[model.criterion](1, size)
+
+    @staticmethod
+    def serves(model: Any, params: Mapping[str, Any]) -> bool:
+        return (
+            hasattr(model, "n_estimators")
+            and params.keys() - {"criterion"} <= DIRECT_PARAMETERS
+            and model.criterion in DIRECT_CRITERIA
+            and (model.bootstrap or model.max_samples is None)
+        )
+
+    def tree(self, number: int, depth: int) -> Tree:
+        model, rows, weights = self.model, self.rows, self._weights(number)
+        self.random.seed(self.seeds[number])
+        splitter = DENSE_SPLITTERS[model.estimator.splitter](
+            self.criterion, self.columns_tried, self.leaf_rows, 0.0, self.random, None
+        )
+        builder = DepthFirstTreeBuilder(
+            splitter, self.split_rows, self.leaf_rows, 0.0, depth, model.min_impurity_decrease
+        )
+        tree = Tree(rows.x.shape[1], self.outputs, 1)
+        builder.build(tree, rows.x, rows.y, weights, rows.has_missing)
+        return tree
+
+    def _weights(self, number: int) -> np.ndarray | None:
+        if not self.model.bootstrap:
+            return self.weights
+        self.random.seed(self.seeds[number])
+        count = len(self.rows.y)
+        drawn = _generate_sample_indices(self.random, count, self.drawn, self.weights)
+        return np.bincount(drawn, minlength=count).astype(float)
+
+
+def _rows(given: float, count: int) -> int:
+    return given if isinstance(given, int) else math.ceil(given * count)
+
+
+def _columns_tried(given: Any, columns: int) -> int:
+    if isinstance(given, int):
+        return given
+    named = {"sqrt": math.sqrt(columns), "log2": math.log2(columns), None: columns}
+    return max(1, int(named[given] if given in named else given * columns))

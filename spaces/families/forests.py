@@ -1,0 +1,77 @@
+"""scikit-learn's random forest, extra-trees and single tree, under its parameter names."""
+
+from spaces.family import Family, names
+from spaces.values import Range
+
+TREES = Range(25, 500, log=True)
+COLUMN_SHARE = Range(0.05, 1.0, log=True)
+LEAF_ROWS = Range(1, 30, log=True)
+FOREST = {
+    "n_estimators": TREES,
+    "max_features": COLUMN_SHARE,
+    "min_samples_leaf": LEAF_ROWS,
+    "max_samples": Range(0.3, 1.0),
+}
+EXTRA_TREES = {"n_estimators": TREES, "max_features": COLUMN_SHARE, "min_samples_leaf": LEAF_ROWS}
+TREE = {"max_depth": Range(2, 30, log=True), "min_samples_leaf": Range(1, 200, log=True)}
+GRID = {"n_estimators": [50, 100, 200, 400], "max_depth": [5, 10, 20, None], "max_features": [0.2, 0.4, 0.6]}
+
+INTEGERS = names("max_depth max_leaf_nodes")
+REALS = names("min_impurity_decrease min_weight_fraction_leaf ccp_alpha")
+# The first three are counts when whole and shares when not, so their type must stay as it was written.
+OTHERS = names("max_features min_samples_leaf min_samples_split criterion class_weight monotonic_cst")
+
+
+def _ensemble(name: str, learner: str, speed: float, spaces: dict, starts: tuple[dict, ...]) -> Family:
+    return Family(
+        name,
+        learner=f"objectives.learners.forest:{learner}",
+        libraries=("sklearn",),
+        cost=lambda rows, columns: 0.02 + rows**1.15 * (columns + 4) * speed,
+        integers=("n_estimators", *INTEGERS),
+        reals=REALS,
+        others=(*OTHERS, "bootstrap", "max_samples"),
+        stop="n_estimators",
+        default_stop=100,
+        together=("max_depth",),
+        spaces=spaces,
+        starts=starts,
+    )
+
+
+FAMILIES = [
+    _ensemble(
+        "forest",
+        "Forest",
+        speed=3e-6,
+        spaces={"forest": FOREST, "forest-grid": GRID},
+        starts=(
+            {"max_features": 0.25, "min_samples_leaf": 3, "max_samples": 0.7},
+            {"max_features": 0.2, "min_samples_leaf": 1, "max_samples": 1.0},
+            {"max_features": 0.35, "min_samples_leaf": 12, "max_samples": 0.6},
+        ),
+    ),
+    _ensemble(
+        "extra-trees",
+        "ExtraTrees",
+        speed=1.5e-6,
+        spaces={"extra-trees": EXTRA_TREES},
+        starts=(
+            {"max_features": 0.4, "min_samples_leaf": 2},
+            {"max_features": 0.6, "min_samples_leaf": 1},
+            {"max_features": 0.5, "min_samples_leaf": 10},
+        ),
+    ),
+    Family(
+        "tree",
+        learner="objectives.learners.forest:SingleTree",
+        libraries=("sklearn",),
+        cost=lambda rows, columns: 0.002 + rows**1.15 * (columns + 4) * 1e-7,
+        integers=INTEGERS,
+        reals=REALS,
+        others=(*OTHERS, "splitter"),
+        spaces={"tree": TREE},
+        starts=({"max_depth": 5, "min_samples_leaf": 10}, {"max_depth": 12, "min_samples_leaf": 30}),
+        in_auto=False,
+    ),
+]
