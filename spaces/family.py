@@ -19,7 +19,7 @@ class Family:
     learner: str
     """Where its `Learner` class is, as module:name. It is imported only where fits run."""
     libraries: tuple[str, ...]
-    """The modules that its fits import; their versions are recorded with the run."""
+    """The modules that its fits import."""
     cost: Callable[[int, int], float]
     """Rough seconds for one typical fit on (rows, columns), used until one has been measured."""
 
@@ -27,12 +27,16 @@ class Family:
     reals: tuple[str, ...] = ()
     others: tuple[str, ...] = ()
     """With `integers` and `reals`, every parameter that a space may set."""
+    check: Callable[[str, Any], None] = lambda name, value: None
+    """Raises InputError for a value that cannot work."""
 
     stop: str | None = None
     """The parameter whose smaller values a fit passes through on its way."""
     default_stop: int = 1
     together: tuple[str, ...] = ()
     """Recipes that differ only in these go to one worker, whose learner shares work between them."""
+    stacks_folds: bool = False
+    """Whether its learner trains all folds at once, so that they should not be handed over one by one."""
 
     prepare: Mapping[str, Any] = field(default_factory=dict)
     """Its defaults for [prepare], where they differ from PREPARE_DEFAULTS."""
@@ -49,12 +53,19 @@ class Family:
     warm_up: float = 0.0
     """Seconds that a worker spends once, on imports and compilation, beyond what every family needs."""
 
+    preload: tuple[str, ...] = ()
+    """What a worker imports ahead of its first fit, if more than the learner's module."""
+
     estimator: Any = None
     """The user's scikit-learn estimator, for a family that a Python space brings."""
 
     @property
     def parameters(self) -> tuple[str, ...]:
         return self.integers + self.reals + self.others
+
+    @property
+    def modules(self) -> tuple[str, ...]:
+        return (self.learner.partition(":")[0], *self.preload)
 
 
 def names(text: str) -> tuple[str, ...]:

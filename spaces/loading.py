@@ -18,7 +18,7 @@ SECTIONS = ("family", "params", "prepare", "name")
 
 def built_in() -> dict[str, list[Space]]:
     named = {
-        name: [Space(family.name, params, name=name)]
+        name: [Space.from_flat(family.name, params, name)]
         for family in FAMILIES.values()
         for name, params in family.spaces.items()
     }
@@ -41,7 +41,9 @@ def load_spaces(sources: Iterable[str | Path | Space]) -> list[Space]:
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is over {MAX_FILE_BYTES:,} bytes, the limit for a TOML file. Is it the right file?")
+            raise InputError(
+                f"{path} is over {MAX_FILE_BYTES:,} bytes, the limit for a TOML file. Is it the right file?"
+            )
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
@@ -66,7 +68,9 @@ def run_file(path: Path) -> ModuleType:
     except InputError:
         raise
     except Exception as error:
-        raise InputError(f"{path} failed when it was run: {type(error).__name__}: {error}. Correct the file.") from error
+        raise InputError(
+            f"{path} failed when it was run: {type(error).__name__}: {error}. Correct the file."
+        ) from error
     finally:
         del sys.modules[module.__name__]
     return module

@@ -13,7 +13,7 @@ from spaces.candidate import Candidate
 from spaces.errors import InputError, nearest
 from spaces.families import FAMILIES
 from spaces.family import PREPARE_CHOICES, Family
-from spaces.values import Choice, Range, Values, draw, is_number
+from spaces.values import Choice, Range, Values, is_number
 
 MAX_NESTING = 4
 RANGE_KEYS = ("low", "high", "log", "integer")
@@ -37,7 +37,10 @@ class Space:
         self.name = name or self.family.name
         self.objects: dict[str, Any] = {}
         self.params: dict[str, Values] = {}
-        for section, given, known in (("params", params, self.family.parameters), ("prepare", prepare, PREPARE_CHOICES)):
+        for section, given, known in (
+            ("params", params, self.family.parameters),
+            ("prepare", prepare, PREPARE_CHOICES),
+        ):
             if not isinstance(given, Mapping | None):
                 raise InputError(f"'{section}' must be a table of names and values, as in [{section}].")
             for key, values in (given or {}).items():
@@ -61,16 +64,23 @@ class Space:
     def recipe_params(self) -> dict[str, Values]:
         return {name: values for name, values in self.params.items() if name != self.family.stop}
 
-    def grid(self) -> Iterator[Candidate]:
-        """Every candidate, with those that can share work next to each other."""
-        last = (*self.family.together, self.family.stop)
-        order = sorted(self.params, key=lambda name: last.index(name) if name in last else -1)
-        for values in itertools.product(*(self.params[name].scan(0) for name in order)):
-            chosen = dict(zip(order, values, strict=True))
-            yield Candidate(self.family.name, {name: chosen[name] for name in self.params})
+    def grid(self, random: Random) -> Iterator[list[Candidate]]:
+        """Every candidate, in lists that can share work. They are shuffled, so a grid cut short is a fair sample."""
+        shared = [name for name in self.params if name in (*self.family.together, self.family.stop)]
+        apart = [name for name in self.params if name not in shared]
+        outer, inner = (
+            list(itertools.product(*(self.params[name].scan(0) for name in names))) for names in (apart, shared)
+        )
+        random.shuffle(outer)
+        for first in outer:
+            yield [self.candidate(dict(zip(apart + shared, first + rest, strict=True))) for rest in inner]
+
+    def candidate(self, values: Mapping[str, Any]) -> Candidate:
+        """With its parameters in the space's order."""
+        return Candidate(self.family.name, {name: values[name] for name in self.params if name in values})
 
     def sample(self, random: Random) -> Candidate:
-        return Candidate(self.family.name, {name: draw(values, random) for name, values in self.params.items()})
+        return self.candidate({name: values.at(random.random()) for name, values in self.params.items()})
 
     def holds(self, recipe: Candidate) -> bool:
         own = self.recipe_params
@@ -78,10 +88,18 @@ class Space:
         return same_names and all(value in own[name] for name, value in recipe.params.items())
 
     def to_json(self) -> dict[str, Any]:
-        """The arguments that build this space again, if it holds no Python objects."""
-        plain = {name: values.to_json() for name, values in self.params.items()}
-        prepare = {name: plain.pop(name) for name in PREPARE_CHOICES if name in plain}
-        return {"name": self.name, "family": self.family.name, "params": plain, "prepare": prepare}
+        """The arguments of `from_flat` that build this space again, given its `objects` and estimator."""
+        return {
+            "name": self.name,
+            "family": self.family.name,
+            "values": {key: own.to_json() for key, own in self.params.items()},
+        }
+
+    @classmethod
+    def from_flat(cls, family: Any, values: Mapping[str, Any], name: str) -> "Space":
+        """From parameters and [prepare] choices in one table."""
+        params = {key: own for key, own in values.items() if key not in PREPARE_CHOICES}
+        return cls(family, params, {key: own for key, own in values.items() if key not in params}, name)
 
     def _unknown(self, key: str, section: str) -> str:
         if section == "prepare":
@@ -113,6 +131,7 @@ class Space:
         integer = name in self.family.integers or (name not in self.family.reals and whole_ends)
         values = replace(given, integer=integer)
         self._checked(name, values.low)
+        self._checked(name, values.high)
         return values
 
     def _plain(self, value: Any, depth: int = 0) -> Any:
@@ -147,6 +166,7 @@ class Space:
             raise InputError(f"it takes numbers, not {value!r}. Write them without quotes.")
         if name in self.family.integers and value % 1:
             raise InputError(f"it takes whole numbers, not {value}. Round it.")
+        self.family.check(name, value)
         return int(value) if name in self.family.integers else float(value) if name in self.family.reals else value
 
 
@@ -160,15 +180,20 @@ def _family(family: Any, name: str | None) -> Family:
         own_name = name or type(family).__name__
         if own_name in FAMILIES:
             raise InputError(f"'{own_name}' is a built-in family. Give the estimator's space another name.")
-        return Family(
-            own_name,
-            learner="objectives.learners.estimator:Estimator",
-            libraries=("sklearn",),
-            cost=lambda rows, columns: 0.02 + rows * columns * 1e-6,
-            others=tuple(key for key in family.get_params() if key not in PREPARE_CHOICES),
-            takes_missing=False,
-            estimator=family,
-        )
+        return estimator_family(own_name, family)
     if str(family) not in FAMILIES:
         raise InputError(f"There is no family '{family}'. {nearest(str(family), FAMILIES)}")
     return FAMILIES[family]
+
+
+def estimator_family(name: str, estimator: Any = None) -> Family:
+    """The family of a user's own estimator. Opening a saved model needs only its name."""
+    return Family(
+        name,
+        learner="objectives.learners.estimator:Estimator",
+        libraries=("sklearn",),
+        cost=lambda rows, columns: 0.02 + rows * columns * 1e-6,
+        others=() if estimator is None else tuple(key for key in estimator.get_params() if key not in PREPARE_CHOICES),
+        takes_missing=False,
+        estimator=estimator,
+    )

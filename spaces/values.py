@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from random import Random
 from typing import Any
 
 from spaces.errors import InputError
@@ -91,7 +90,3 @@ class Range:
 
 
 Values = Choice | Range
-
-
-def draw(values: Values, random: Random) -> Any:
-    return values.at(random.random())

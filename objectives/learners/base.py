@@ -105,8 +105,6 @@ class Predictor(ABC):
 class Learner(ABC):
     needs_trust = False
     """Whether loading its saved model can run code."""
-    stacks_folds = False
-    """Whether all folds at once cost little more than one, so that trying a few folds first saves nothing."""
 
     def __init__(self, family: Family) -> None:
         self.family = family

@@ -26,7 +26,9 @@ class LightGBM(Learner):
         return Trees(lightgbm.Booster(model_str=(folder / MODEL_FILE).read_text()), task)
 
     def plain_code(self, params: Mapping[str, Any], task: Task, seed: int) -> str:
-        return constructor_code("lightgbm", "LGBM", task, {**_with_bagging(params), "random_state": seed, "verbose": -1})
+        return constructor_code(
+            "lightgbm", "LGBM", task, {**_with_bagging(params), "random_state": seed, "verbose": -1}
+        )
 
 
 class Trees(Predictor):
@@ -49,7 +51,11 @@ def _grow(fit: Fit) -> None:
     fold = fit.fold
     given, loss = own_loss(_with_bagging(fit.params))
     params = {"objective": "none" if loss else fold.task, **given, **REPEATABLE, "metric": "None"}
-    params |= {"seed": fit.seed, "num_threads": fit.threads, "num_class": fold.classes if fold.task == "multiclass" else 1}
+    params |= {
+        "seed": fit.seed,
+        "num_threads": fit.threads,
+        "num_class": fold.classes if fold.task == "multiclass" else 1,
+    }
     training, held = _binned(fold, params)
     booster = lightgbm.Booster(params, training)
     booster.add_valid(held, "held")  # LightGBM then keeps these rows' scores up to date, tree by tree

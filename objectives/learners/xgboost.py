@@ -83,7 +83,13 @@ def _binned(fold: Fold, max_bin: int, threads: int) -> xgboost.QuantileDMatrix:
     if (key := ("xgboost", max_bin)) not in fold.cache:
         types = ["c" if levels else "q" for levels in fold.levels] if any(fold.levels) else None
         fold.cache[key] = xgboost.QuantileDMatrix(
-            fold.x, fold.y, weight=fold.weights, feature_types=types, enable_categorical=True, max_bin=max_bin, nthread=threads
+            fold.x,
+            fold.y,
+            weight=fold.weights,
+            feature_types=types,
+            enable_categorical=True,
+            max_bin=max_bin,
+            nthread=threads,
         )
     return fold.cache[key]
 
@@ -103,7 +109,9 @@ def _share(deepest: Fit, booster: xgboost.Booster, others: list[Fit]) -> list[Fi
     for fit in others:
         limit = _depth_limit(fit)
         if 0 < limit < math.inf and "\t" * int(limit) not in trees and set(fit.stops) <= deepest.scores.keys():
-            fit.scores, fit.seconds = ({stop: known[stop] for stop in fit.stops} for known in (deepest.scores, deepest.seconds))
+            fit.scores, fit.seconds = (
+                {stop: known[stop] for stop in fit.stops} for known in (deepest.scores, deepest.seconds)
+            )
         else:
             rest.append(fit)
     return rest

@@ -68,7 +68,9 @@ class AtCut(Metric):
         overall = called = self.best_cut(Confusion.of(total))
         scored = np.ones((sample.folds, 1))
         if self.learns_cut and sample.folds > 1:
-            called = self.best_cut(Confusion.of(np.cumsum(counts, axis=0) - counts if sample.ordered else total - counts))
+            called = self.best_cut(
+                Confusion.of(np.cumsum(counts, axis=0) - counts if sample.ordered else total - counts)
+            )
             scored[0] = not sample.ordered
         by_fold = Confusion(*(scored * part for part in Confusion.of(counts).at(called)))
         cut = np.take_along_axis(cuts, overall[:, None], axis=1)[:, 0]

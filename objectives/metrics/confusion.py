@@ -26,7 +26,9 @@ class Confusion(NamedTuple):
 
     def at(self, cut: np.ndarray) -> "Confusion":
         """One cut for each candidate."""
-        tp, fp = (np.take_along_axis(part, np.broadcast_to(cut[..., None], self.positives.shape), -1) for part in self[:2])
+        tp, fp = (
+            np.take_along_axis(part, np.broadcast_to(cut[..., None], self.positives.shape), -1) for part in self[:2]
+        )
         return Confusion(tp[..., 0], fp[..., 0], self.positives[..., 0], self.negatives[..., 0])
 
 

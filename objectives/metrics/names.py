@@ -29,7 +29,9 @@ def _of_likeliest_class(name: str, words: str) -> Summed:
 
 
 LOG_LOSS = _loss("log_loss", "log loss, the mean over folds (lower is better)", sums.log_losses)
-RMSE = _loss("rmse", "root mean squared error, the mean over folds (lower is better)", sums.squared_errors, sums.root_mean)
+RMSE = _loss(
+    "rmse", "root mean squared error, the mean over folds (lower is better)", sums.squared_errors, sums.root_mean
+)
 AVERAGE_PRECISION = AveragePrecision(name="average_precision", words="average precision, the mean over folds")
 
 PLAIN: dict[Task, list[Metric]] = {
@@ -62,7 +64,9 @@ PLAIN: dict[Task, list[Metric]] = {
     "regression": [
         RMSE,
         _loss("mae", "mean absolute error, the mean over folds (lower is better)", sums.absolute_errors),
-        Summed(name="r2", words="R², the mean over folds", sums=sums.squared_errors, finish=sums.r2, bounds=(-math.inf, 1)),
+        Summed(
+            name="r2", words="R², the mean over folds", sums=sums.squared_errors, finish=sums.r2, bounds=(-math.inf, 1)
+        ),
     ],
 }
 COMPANIONS: dict[Task, Metric] = {"binary": AVERAGE_PRECISION, "multiclass": LOG_LOSS, "regression": RMSE}
@@ -70,9 +74,21 @@ COMPANIONS: dict[Task, Metric] = {"binary": AVERAGE_PRECISION, "multiclass": LOG
 # Alone, recall is won by flagging every row and precision by flagging almost none.
 STAND_INS = {"recall": "tpr@10%fpr", "precision": "precision@50%recall"}
 UNDER_FLOOR = {
-    ("tpr", "fpr"): (confusion.recall, confusion.fpr, "the share of positives found with at most {}% of negatives flagged"),
-    ("recall", "precision"): (confusion.recall, confusion.precision, "the best recall with a precision of at least {}%"),
-    ("precision", "recall"): (confusion.precision, confusion.recall, "the best precision with a recall of at least {}%"),
+    ("tpr", "fpr"): (
+        confusion.recall,
+        confusion.fpr,
+        "the share of positives found with at most {}% of negatives flagged",
+    ),
+    ("recall", "precision"): (
+        confusion.recall,
+        confusion.precision,
+        "the best recall with a precision of at least {}%",
+    ),
+    ("precision", "recall"): (
+        confusion.precision,
+        confusion.recall,
+        "the best precision with a recall of at least {}%",
+    ),
 }
 EXAMPLES = ("tpr@1%fpr", "recall@90%precision", "precision@90%recall", "cost:fn=5,fp=1")
 
@@ -103,10 +119,10 @@ def parse_metric(name: str | None, task: Task, cut: float | None = None, load_co
 
 
 def _at_fixed_cut(metric: Metric, cut: float) -> Metric:
-    if not 0 <= cut <= 1:
-        raise InputError(f"--cut {cut} is not a probability. Give a number from 0 to 1.")
     if not (isinstance(metric, AtCut) and metric.learns_cut):
-        raise InputError(f"--cut does not apply to {metric.name}. Leave it out, or use a binary metric such as f1 or recall.")
+        raise InputError(
+            f"--cut does not apply to {metric.name}. Leave it out, or use a binary metric such as f1 or recall."
+        )
     return replace(metric, fixed=cut, words=f"{metric.words}, every row called at {cut:g}")
 
 

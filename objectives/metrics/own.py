@@ -52,7 +52,9 @@ def load_function(name: str) -> Function:
     try:
         module = run_file(path) if (path := metric_file(name)) else importlib.import_module(module_name)
     except (ImportError, TypeError, ValueError, OSError) as error:
-        raise InputError(f"Cannot load the metric {name}: {error}. Name it as module:function or file.py:function.") from None
+        raise InputError(
+            f"Cannot load the metric {name}: {error}. Name it as module:function or file.py:function."
+        ) from None
     functions = {key: value for key, value in vars(module).items() if callable(value)}
     if function_name not in functions:
         raise InputError(f"{module_name} has no function '{function_name}'. {nearest(function_name, functions)}")

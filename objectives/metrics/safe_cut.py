@@ -75,5 +75,7 @@ def _for_precision(sample: Sample, floor: Floor) -> SafeCut:
     wary = confusion.precision(counts._replace(fp=counts.fp + 1 + 2 * LUCK * np.sqrt(counts.fp)))[0]
     if (kept := np.flatnonzero(wary >= floor.value)).size:
         return SafeCut(float(sample.curve.cuts[0, kept[-1]]))
-    caveat = f"No cut can promise a precision of {floor.value:.0%} on new rows; the saved cut should give {wary.max():.0%}."
+    caveat = (
+        f"No cut can promise a precision of {floor.value:.0%} on new rows; the saved cut should give {wary.max():.0%}."
+    )
     return SafeCut(float(sample.curve.cuts[0, wary.argmax()]), caveat)

@@ -50,7 +50,12 @@ def _score_batch(metric: Metric, truth: Truth, batch: np.ndarray) -> Iterator[Sc
     means = {name: np.mean([figures[name] for figures in repeats], axis=0).tolist() for name in repeats[0]}
     for index, folds in enumerate(by_fold):
         own = {name: values[index] for name, values in means.items()}
-        value, companion, cut, marked = own.pop("value"), own.pop("companion"), own.pop("cut", None), own.pop("marked", 0)
+        value, companion, cut, marked = (
+            own.pop("value"),
+            own.pop("companion"),
+            own.pop("cut", None),
+            own.pop("marked", 0),
+        )
         yield Score(value, companion, [None if math.isnan(fold) else fold for fold in folds], own, cut, marked >= 0.5)
 
 

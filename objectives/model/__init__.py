@@ -1,0 +1,1 @@
+"""The saved model: preprocessing, learners and cut."""

@@ -1,0 +1,38 @@
+"""One candidate, fitted on every row: the winner, or one member of a blend."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from objectives.learners.base import Learner
+from objectives.prepare.preparation import Preparation
+from objectives.table.schema import Schema
+from spaces.candidate import Candidate
+
+PREPARATION_FILE = "preparation.json"
+
+
+@dataclass(frozen=True)
+class Trained:
+    """Its files, as a worker sends them: nobody needs a shared disk."""
+
+    candidate: Candidate
+    files: Mapping[str, bytes]
+
+    @classmethod
+    def collect(cls, candidate: Candidate, preparation: Preparation, folder: Path) -> "Trained":
+        files = {path.name: path.read_bytes() for path in folder.iterdir()}
+        return cls(candidate, {**files, PREPARATION_FILE: json.dumps(preparation.to_json()).encode()})
+
+
+class Member:
+    def __init__(self, candidate: Candidate, weight: float, learner: Learner, folder: Path, schema: Schema) -> None:
+        self.candidate, self.weight = candidate, weight
+        self.preparation = Preparation.from_json(json.loads((folder / PREPARATION_FILE).read_bytes()))
+        self.predictor = learner.load(folder, schema.task, len(schema.labels))
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return self.preparation.restore(self.predictor.predict(self.preparation.transform(x)))

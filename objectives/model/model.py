@@ -1,0 +1,124 @@
+"""Saving and opening a model folder. The format is described in docs/run-folder.md."""
+
+import json
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from objectives.learners import learner_for
+from objectives.learners.base import Learner
+from objectives.model.manifest import damaged, read_manifest
+from objectives.model.member import Member, Trained
+from objectives.table.schema import Schema
+from spaces.candidate import Candidate
+from spaces.errors import InputError, nearest
+from spaces.families import FAMILIES
+from spaces.space import estimator_family
+
+FORMAT = 1
+MANIFEST = "model.json"
+
+
+@dataclass(frozen=True)
+class Mix:
+    """What stands under one name in a model folder."""
+
+    weights: Mapping[str, float]
+    """By candidate id."""
+    cut: float | None
+
+
+@dataclass(frozen=True)
+class Model:
+    schema: Schema
+    members: tuple[Member, ...]
+    cut: float | None
+    """A binary row is called positive when its probability is at or above this."""
+    metric: Mapping[str, Any]
+    """The `name` and fixed `cut` of the metric that it was chosen by."""
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        """P(positive), class probabilities or predicted values, for rows in the schema's form."""
+        if not len(x):
+            return np.empty((0, len(self.schema.labels)) if self.schema.task == "multiclass" else 0)
+        if len(self.members) == 1:
+            return self.members[0].predict(x)
+        return np.sum([member.weight * member.predict(x).astype(np.float64) for member in self.members], axis=0)
+
+    def columns(self, x: np.ndarray) -> dict[str, np.ndarray]:
+        """`prediction`, in the user's own labels, and the probabilities."""
+        scores, labels = self.scores(x), np.array(self.schema.labels, dtype=object)
+        if self.schema.task == "regression":
+            return {"prediction": scores}
+        if self.schema.task == "binary":
+            return {"prediction": labels[(scores >= np.float64(self.cut or 0)).astype(int)], "probability": scores}
+        by_label = {f"probability_{label}": column for label, column in zip(labels, scores.T, strict=True)}
+        return {"prediction": labels[scores.argmax(axis=1)], **by_label}
+
+
+def write_model(
+    folder: Path, schema: Schema, metric: Mapping[str, Any], mixes: Mapping[str, Mix], trained: Sequence[Trained]
+) -> None:
+    folder.mkdir()
+    members = {}
+    for member in trained:
+        (own := folder / member.candidate.id).mkdir()
+        for name, content in member.files.items():
+            (own / name).write_bytes(content)
+        checksums = {name: zlib.crc32(content) for name, content in member.files.items()}
+        members[member.candidate.id] = {**asdict(member.candidate), "files": checksums}
+    models = {name: asdict(mix) for name, mix in mixes.items()}
+    manifest = {"format": FORMAT, "metric": metric, "models": models, "members": members, "schema": schema.to_json()}
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=1))
+
+
+class ModelFolder:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        manifest = read_manifest(folder / MANIFEST, FORMAT)
+        try:
+            self.schema, self.metric = Schema.from_json(manifest["schema"]), manifest["metric"]
+            self.mixes = {name: Mix(**mix) for name, mix in manifest["models"].items()}
+            self.candidates = {id_: Candidate(own["family"], own["params"]) for id_, own in manifest["members"].items()}
+            self.checksums = {id_: dict(own["files"]) for id_, own in manifest["members"].items()}
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise damaged(folder / MANIFEST, repr(error)) from None
+
+    def load(self, name: str = "winner", trust: bool = False) -> Model:
+        if name not in self.mixes:
+            raise InputError(f"{self.folder} holds no model called '{name}'. {nearest(name, self.mixes)}")
+        try:
+            members = tuple(self._member(id_, weight, trust) for id_, weight in self.mixes[name].weights.items())
+        except InputError:
+            raise
+        except Exception as error:  # each library has its own ways of refusing a file
+            raise damaged(self.folder, repr(error)[:200]) from None
+        return Model(self.schema, members, self.mixes[name].cut, self.metric)
+
+    def trained(self, id_: str) -> Trained:
+        """A member's files, checked: some libraries crash on a truncated one."""
+        candidate, files = self.candidates[id_], {}
+        for name, checksum in self.checksums[id_].items():
+            path = self.folder / candidate.id / Path(name).name
+            if not path.is_file() or zlib.crc32(content := path.read_bytes()) != checksum:
+                raise damaged(path, "it is not the file that was saved")
+            files[path.name] = content
+        return Trained(candidate, files)
+
+    def _member(self, id_: str, weight: float, trust: bool) -> Member:
+        candidate = self.trained(id_).candidate
+        learner = learner_of(candidate)
+        if learner.needs_trust and not trust:
+            raise InputError(
+                f"This model holds a Python estimator ({candidate.family}), and opening it runs code from the folder. "
+                "If you trust whoever made it, add --trust."
+            )
+        return Member(candidate, weight, learner, self.folder / candidate.id, self.schema)
+
+
+def learner_of(candidate: Candidate) -> Learner:
+    return learner_for(FAMILIES.get(candidate.family) or estimator_family(candidate.family))

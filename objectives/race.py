@@ -1,0 +1,68 @@
+"""Judging a recipe before all its folds are fitted."""
+
+import math
+from collections.abc import Sequence
+
+from objectives.folds import Prepared
+from objectives.learners.base import Fit
+from objectives.metrics.metric import Metric
+from objectives.metrics.names import COMPANIONS, LOG_LOSS, RMSE
+from objectives.metrics.scoring import Score
+from objectives.truth import Task, Truth
+
+PATIENCE = 2
+LEAST_GAIN = 0.001
+
+
+def race_order(truth: Truth) -> list[int]:
+    """The splits in the order that they are fitted. The last block of an ordered table trains on the most rows."""
+    return sorted(range(truth.splits), reverse=truth.ordered)
+
+
+def race_splits(truth: Truth) -> list[int]:
+    return race_order(truth)[: 2 if truth.folds > 3 else 1]
+
+
+def steering_metric(metric: Metric, task: Task) -> Metric:
+    return metric if metric.smooth else COMPANIONS[task]
+
+
+def steering_value(metric: Metric, score: Score) -> float:
+    return metric.sign * score.value if metric.smooth else score.companion
+
+
+def loss_metric(task: Task) -> Metric:
+    """The smoothest measure there is, for telling whether a fit still improves."""
+    return RMSE if task == "regression" else LOG_LOSS
+
+
+def last_gain(losses: Sequence[float]) -> int:
+    """The position of the last stop that clearly gained on all before it."""
+    best = 0
+    for position, loss in enumerate(losses):
+        if loss < losses[best] * (1 - LEAST_GAIN):
+            best = position
+    return best
+
+
+class Patience:
+    """Ends a race's first fit once its stops no longer improve, or the next would take too long.
+
+    This only decides which stops exist: every other fold reports the same ones.
+    """
+
+    def __init__(self, task: Task, seconds_a_fit: float) -> None:
+        self.loss, self.seconds_a_fit = loss_metric(task), seconds_a_fit
+        self.losses: list[float] = []
+        self.lead: Fit | None = None
+        self.last_stop = math.inf
+
+    def go_on(self, prepared: Prepared, fit: Fit) -> bool:
+        stop, following = fit.stops[len(fit.scores) - 1 : len(fit.scores) + 1]
+        self.lead = self.lead or fit
+        if fit is self.lead:
+            self.losses.append(self.loss.of(prepared.held_y, prepared.preparation.restore(fit.scores[stop])))
+            stale = len(self.losses) - 1 - last_gain(self.losses) >= PATIENCE
+            if stale or fit.seconds[stop] * following / stop > self.seconds_a_fit:
+                self.last_stop = stop
+        return stop < self.last_stop

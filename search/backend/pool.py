@@ -1,0 +1,156 @@
+"""The workers of one search. Local processes start at once; Ray Tune's trials take over as they become ready."""
+
+import pickle
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection, wait
+from typing import Any, Self
+
+import cloudpickle
+
+from search.backend.channels import take_over
+from search.backend.job import Crash, Job, write_job
+from search.backend.launcher import launcher
+from search.backend.messages import Problem, Ready, Rest, Serve
+from search.backend.worker import Worker
+from search.errors import RunError
+from spaces.errors import InputError
+
+MOST_FALSE_STARTS = 20
+
+
+@dataclass(frozen=True)
+class Answered:
+    task: Any
+    answer: Any
+    worker: str
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Lost:
+    task: Any
+    cause: str | None
+    """None if the task had not begun, and so is not to blame."""
+
+
+class Pool:
+    def __init__(self, job: Job, cpus: int, modules: Sequence[str] = (), local: bool = True) -> None:
+        """`modules` are imported by every worker before it counts as ready."""
+        self.cpus, self.modules, self.local = cpus, tuple(modules), local
+        self.workers: list[Worker] = []
+        self.launcher = launcher()
+        self.launcher.preload(self.modules)
+        self.job_path = self.launcher.folder / f"job-{uuid.uuid4().hex}"
+        write_job(job, self.job_path)
+        self.ray: Connection | None = None
+        self.address: str | None = None
+        self.false_starts = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for worker in list(self.workers):
+            self._remove(worker)
+        self._release_ray()
+        self.job_path.unlink(missing_ok=True)
+
+    def start_ray(self, address: str | None = None, most_workers: int | None = None) -> None:
+        """On a private Ray with the pool's CPUs or, given an address, on a cluster. This returns at once."""
+        self.address = address
+        self.ray = None if address else self.launcher.resting.pop(("ray", self.cpus), None)
+        self.ray = self.ray or self.launcher.fork("search.backend.host:main", address, self.cpus, self.launcher.folder)
+        self.ray.send(Serve(self.job_path, self.modules, most_workers if address else self.cpus))
+
+    def usable(self) -> list[Worker]:
+        """The ready workers that may be given tasks, the least loaded first. They never outnumber the CPUs."""
+        on_ray = [worker for worker in self.workers if worker.on_ray and worker.hello]
+        local = sorted((worker for worker in self.workers if not worker.on_ray), key=lambda worker: not worker.tasks)
+        wanted = max(0, self.cpus - len(on_ray)) if self.local else 0
+        for worker in local[wanted:]:
+            if not worker.tasks:
+                self._remove(worker)
+        for _ in range(wanted - len(local)):
+            self.workers.append(Worker(self.launcher.fork("search.backend.worker:serve", self.job_path), on_ray=False))
+        # A trial waits for the local worker that it replaces to finish.
+        leaving = sum(bool(worker.tasks) for worker in local[wanted:])
+        ready = on_ray[: max(0, len(on_ray) - leaving)] + [worker for worker in local[:wanted] if worker.hello]
+        return sorted(ready, key=lambda worker: len(worker.tasks))
+
+    @property
+    def busy(self) -> list[Worker]:
+        return [worker for worker in self.workers if worker.tasks]
+
+    def submit(self, worker: Worker, task: Any) -> None:
+        worker.since = worker.since if worker.tasks else time.monotonic()
+        worker.tasks.append(task)
+        with suppress(OSError):  # a dead worker shows in `events`
+            worker.connection.send_bytes(cloudpickle.dumps(task))
+
+    def events(self, timeout: float) -> Iterator[Answered | Lost]:
+        if not self.launcher.alive:
+            raise RunError(f"The process that starts workers has died. {self.launcher.log_tail()}")
+        by_connection = {worker.connection: worker for worker in self.workers}
+        for connection in wait([*by_connection, *filter(None, [self.ray])], timeout):
+            if self.ray and connection is self.ray:
+                self._hear_ray(self.ray)
+            else:
+                yield from self._hear(by_connection[connection])  # type: ignore[index]
+
+    def abandon(self, worker: Worker, cause: str) -> list[Lost]:
+        """Kill a worker. Another takes its place."""
+        self._remove(worker)
+        return [Lost(task, None if position else cause) for position, task in enumerate(worker.tasks)]
+
+    def _hear(self, worker: Worker) -> Iterator[Answered | Lost]:
+        try:
+            message = pickle.loads(worker.connection.recv_bytes())
+        except (EOFError, OSError):
+            self.false_starts += not worker.hello
+            if self.false_starts > MOST_FALSE_STARTS:
+                raise RunError(f"Workers keep dying as they start. {self.launcher.log_tail()}") from None
+            worker.hello = None  # its process id is no longer ours to kill
+            yield from self.abandon(worker, "Its worker died: it ran out of memory, crashed or was killed.")
+            return
+        if isinstance(message, Crash):
+            raise RunError(f"A worker could not run its task: {message.trace.strip().splitlines()[-1]}")
+        if worker.hello is None:
+            worker.hello = message
+            return
+        began, worker.since = worker.since, time.monotonic()
+        yield Answered(worker.tasks.popleft(), message, worker.hello.name, worker.since - began)
+
+    def _hear_ray(self, host: Connection) -> None:
+        try:
+            message = host.recv()
+            connection = take_over(host) if isinstance(message, Ready) else None
+        except (EOFError, OSError):
+            message, connection = Problem(f"Ray has stopped. {self.launcher.log_tail()}"), None
+        if isinstance(message, Problem):
+            self.ray = None
+            host.close()
+            raise (InputError if message.bad_input else RunError)(message.text)
+        if connection and message.job_path == self.job_path:
+            self.workers.append(Worker(connection, on_ray=True))
+        elif connection:
+            connection.close()
+
+    def _remove(self, worker: Worker) -> None:
+        self.workers.remove(worker)
+        worker.close()
+
+    def _release_ray(self) -> None:
+        """A private Ray rests for the next search of this process. A cluster gets its CPUs back."""
+        if self.ray and not self.address and self.launcher.resting.setdefault(("ray", self.cpus), self.ray) is self.ray:
+            with suppress(OSError):
+                self.ray.send(Rest())
+        elif self.ray:
+            self.ray.close()
+        self.ray = None

@@ -1,0 +1,50 @@
+"""Starting a Ray that listens on loopback only and contacts nobody. Every private name of Ray's that we use is here."""
+
+import os
+import secrets
+from functools import cache
+from pathlib import Path
+from unittest import mock
+
+SETTINGS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_GLOBAL_CHECKPOINT_S": "1000000",
+    "TUNE_MAX_PENDING_TRIALS_PG": "10000",
+}
+"""For any Ray that we drive. Set them before importing it."""
+
+# The dashboard asks cloud metadata addresses what it runs on, whatever the settings.
+UNWANTED_PROCESSES = ("start_api_server", "start_monitor", "start_log_monitor")
+
+
+def start_private_ray(cpus: int, folder: Path) -> None:
+    for name in [name for name in os.environ if name.startswith("RAY_")]:
+        del os.environ[name]  # they describe some other Ray
+    # Without the first, Ray finds its own address by routing towards a public one. The token keeps other users out.
+    os.environ.update(SETTINGS, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_AUTH_TOKEN=secrets.token_hex(32))
+    import ray
+    from ray._private.node import Node
+
+    with mock.patch.multiple(Node, **dict.fromkeys(UNWANTED_PROCESSES, lambda *args, **kwargs: None)):
+        ray.init(
+            address="local",
+            num_cpus=cpus,
+            num_gpus=0,
+            resources={"TPU": 0},
+            include_dashboard=False,
+            log_to_driver=False,
+            _temp_dir=str(folder),
+        )
+    _use_prestarted_workers()
+
+
+def _use_prestarted_workers() -> None:
+    """Tune gives its trials a runtime environment, which makes Ray start new processes for them."""
+    import ray
+    from ray.tune.execution.class_cache import _ActorClassCache
+
+    _ActorClassCache.get = staticmethod(cache(ray.remote))

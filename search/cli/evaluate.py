@@ -1,0 +1,36 @@
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from search.cli.console import Console
+from search.cli.shared import model_and_rows, model_arguments, reading_arguments
+from search.text import counted, figure, one_line
+
+
+def arguments(parser: ArgumentParser) -> None:
+    model_arguments(parser)
+    parser.add_argument("data", metavar="DATA", type=Path, help="rows with their labels")
+    parser.add_argument("--format", choices=("table", "json"), default="table")
+    reading_arguments(parser)
+
+
+def main(arguments: Namespace) -> None:
+    from search.predicting import evaluate_model
+
+    model, rows = model_and_rows(arguments, labelled=True)
+    found = evaluate_model(model, rows, arguments.trust)
+    for note in rows.notes + [f"Left out {counted(found['unlabelled'], 'row')} with no label."] * bool(
+        found["unlabelled"]
+    ):
+        Console().say(note)
+    if arguments.format == "json":
+        print(json.dumps(found))
+        return
+    score = figure(found["score"]) or "not defined, as the rows are all of one class,"
+    print(one_line(f"{found['metric']}: {score} on {counted(found['rows'], 'row')}"))
+    if found["cut"] is not None:
+        print(f"At the saved cut, {figure(found['cut'])}:")
+    for name, value in found["metrics"].items():
+        print(f"  {name:18} {figure(value)}")
+    if counts := found.get("confusion"):
+        print("  {tp:,} caught, {fn:,} missed, {fp:,} false alarms, {tn:,} rightly passed".format(**counts))

@@ -1,0 +1,23 @@
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from search.cli.shared import effort_arguments, given_options, trust_argument
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN", type=Path)
+    parser.add_argument("--data", metavar="FILE", help="the run's table, if it has moved")
+    parser.add_argument("--holdout", metavar="FILE", help="the run's holdout file, if it has moved")
+    trust_argument(parser)
+    effort_arguments(parser)
+
+
+def main(arguments: Namespace) -> None:
+    from search.cli.console import Console
+    from search.running import resume_run
+
+    console = Console()
+    outcome = resume_run(
+        arguments.run, given_options(arguments), console, trust=arguments.trust, started=arguments.started
+    )
+    console.conclude(outcome.leaderboard, outcome.interrupt)

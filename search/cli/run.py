@@ -1,0 +1,57 @@
+from argparse import ArgumentParser, Namespace
+
+from search.cli.shared import METRICS, effort_arguments, given_options, reading_arguments
+from search.options import STRATEGIES, Options
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "data", nargs="?", metavar="DATA", help="CSV, TSV, Parquet or xlsx (default: a breast-cancer table)"
+    )
+    parser.add_argument("--out", metavar="DIR", help="the run's folder (default: a new one under runs/)")
+    parser.add_argument("--config", metavar="FILE.toml", help="options from a file, such as a run's options.toml")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="check everything, say what would be done, and fit nothing"
+    )
+
+    table = parser.add_argument_group("the table (COL is a name or, with no header, a position from 0)")
+    table.add_argument("--target", metavar="COL", help="what to predict")
+    table.add_argument("--positive", metavar="LABEL", help="default: the rarer class")
+    table.add_argument("--task", metavar="binary|multiclass|regression", help="default: from the target")
+    table.add_argument("--drop", metavar="COL", action="append", help="leave it out; repeatable")
+    table.add_argument("--categorical", metavar="COL", action="append", help="its numbers are categories; repeatable")
+    reading_arguments(table)
+
+    search = parser.add_argument_group("the search")
+    search.add_argument("--metric", metavar="NAME", help=METRICS)
+    search.add_argument("--cut", metavar="P", help="call every row at this probability (default: learnt)")
+    search.add_argument("--space", metavar="NAME|FILE", action="append", help="see `spaces`; repeatable")
+    search.add_argument("--strategy", metavar="|".join(STRATEGIES), help="default: grid for lists alone, else auto")
+
+    folds = parser.add_argument_group("validation")
+    folds.add_argument("--folds", metavar="N", help="default: 5")
+    folds.add_argument("--repeats", metavar="N", help="default: 1")
+    folds.add_argument("--seed", metavar="N", help="of the folds and every model (default: 0)")
+    folds.add_argument("--group", metavar="COL", help="keep each group on one side of every split")
+    folds.add_argument("--order-by", metavar="COL", help="train on the past and score the next block")
+    folds.add_argument("--fold-column", metavar="COL", help="take the folds from this column")
+    folds.add_argument("--holdout", metavar="FRACTION|FILE", help="rows that influence nothing, scored once at the end")
+
+    effort_arguments(parser)
+    kept = parser.add_argument_group("what the folder keeps")
+    kept.add_argument("--disk", metavar="MB", help="the budget for stored predictions (default: 1000)")
+    kept.add_argument(
+        "--no-rows", dest="sample_rows", action="store_const", const=False, help="keep no sample of the rows"
+    )
+
+
+def main(arguments: Namespace) -> None:
+    from search.cli.console import Console
+    from search.running import explain_run, start_run
+
+    options, console = Options.of(given_options(arguments)), Console()
+    if arguments.dry_run:
+        explain_run(options, console)
+        return
+    outcome = start_run(options, console, started=arguments.started)
+    console.conclude(outcome.leaderboard, outcome.interrupt)

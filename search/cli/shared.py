@@ -1,0 +1,73 @@
+"""Arguments that several commands take."""
+
+from argparse import ArgumentParser, Namespace, _ActionsContainer
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from search.options import Options
+
+if TYPE_CHECKING:
+    from objectives.model.model import Model
+    from objectives.table.scoring import Rows
+    from search.models import ModelChoice
+
+METRICS = "f1, recall, tpr@1%%fpr, roc_auc, f1_macro, rmse, module:function and more; see docs/metrics.md"
+
+
+def reading_arguments(parser: _ActionsContainer) -> None:
+    parser.add_argument("--na", metavar="TEXT", action="append", help="another spelling of a missing value; repeatable")
+    parser.add_argument("--header", metavar="ROW|none", help="the row that holds the column names (default: found)")
+    parser.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
+
+
+def effort_arguments(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("how long and where")
+    group.add_argument(
+        "--time", metavar="90s|10m|2h", help="wall time of the whole command (default: 60s; none for a grid)"
+    )
+    group.add_argument(
+        "--candidates", metavar="N", help="end at this many in all; under auto, tpe and coordinate, recipes"
+    )
+    group.add_argument("--backend", metavar="auto|ray|inline", help="auto hands anything over about 10 s to Ray Tune")
+    group.add_argument("--cpus", metavar="N", help="the most to use (default: all)")
+    group.add_argument("--address", metavar="HOST:PORT", help="run on the Ray cluster that this machine is a node of")
+    group.add_argument(
+        "--fit-timeout", metavar="TIME", help="take a longer fit for hung (default: from the fits so far)"
+    )
+
+
+def trust_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--trust", action="store_true", help="let a Python space that is kept in the folder run its code"
+    )
+
+
+def model_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN", type=Path, help="a run's folder, or an exported model's")
+    parser.add_argument("--model", default="winner", metavar="winner|blend|ID", help="default: winner")
+    parser.add_argument("--metric", metavar="NAME", help="take the winner and the cut from a re-ranking by this metric")
+    parser.add_argument(
+        "--data", dest="table", metavar="FILE", help="the run's table, if it has moved and a fit is needed"
+    )
+    trust_argument(parser)
+
+
+def given_options(arguments: Namespace) -> dict[str, Any]:
+    names = {field.name for field in fields(Options)} | {"config"}
+    return {name: value for name, value in vars(arguments).items() if name in names and value is not None}
+
+
+def model_choice(arguments: Namespace) -> "ModelChoice":
+    from search.models import ModelChoice
+
+    return ModelChoice(arguments.model, arguments.metric, arguments.table, arguments.trust)
+
+
+def model_and_rows(arguments: Namespace, **reading: Any) -> tuple["Model", "Rows"]:
+    from objectives.table.scoring import read_rows
+    from search.models import open_model
+
+    model = open_model(arguments.run, model_choice(arguments))
+    options = {"header": arguments.header, "sheet": arguments.sheet, "na": tuple(arguments.na or ())}
+    return model, read_rows(arguments.data, model.schema, **options, **reading)

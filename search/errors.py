@@ -1,0 +1,2 @@
+class RunError(RuntimeError):
+    """The input was fine but the run could not go on. What it had finished is kept."""

@@ -1,0 +1,143 @@
+"""A run's options, the same from the command line, a config file or Python."""
+
+import os
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from objectives.table.options import TableOptions
+from spaces.errors import InputError, nearest
+from spaces.loading import read_toml
+from spaces.space import Space
+
+STRATEGIES = ("auto", "grid", "random", "tpe", "coordinate")
+BACKENDS = ("auto", "ray", "inline")
+UNITS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+LISTS = ("drop", "categorical", "na", "space")
+DURATIONS = ("time", "fit_timeout")
+WHOLE_NUMBERS = {"folds": 2, "repeats": 1, "seed": 0, "candidates": 1, "cpus": 1, "disk": 1}
+"""With the least value of each."""
+PATHS = ("data", "out", "holdout", "space")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(TableOptions):
+    data: str | None = None
+    metric: str | None = None
+    cut: float | None = None
+    space: tuple[str | Space, ...] = ()
+    strategy: str | None = None
+    time: float | None = None
+    candidates: int | None = None
+    backend: str = "auto"
+    cpus: int | None = None
+    address: str | None = None
+    out: str | None = None
+    fit_timeout: float | None = None
+    disk: int = 1000
+    """Megabytes for stored predictions."""
+    sample_rows: bool = True
+    """Whether the run's folder and report may hold a sample of the table's rows."""
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Options":
+        """Checks the values. None means not given; `config` names a file whose options the others override."""
+        given = {name: value for name, value in given.items() if value is not None}
+        if "config" in given:
+            given = read_config(Path(given.pop("config"))) | given
+        options = cls(**{name: _checked(name, value) for name, value in given.items()})
+        if options.address and options.backend == "inline":
+            raise InputError("--address runs on a cluster and --backend inline on this machine. Leave one out.")
+        return options
+
+    def to_plain(self) -> dict[str, Any]:
+        """For JSON or TOML, with files under absolute paths. A space built in Python has no place in either."""
+        plain = {field.name: getattr(self, field.name) for field in fields(self)}
+        plain["space"] = [space for space in self.space if isinstance(space, str)]
+        plain = {name: list(value) if name in LISTS else value for name, value in plain.items()}
+        return _from_folder(Path.cwd(), {name: value for name, value in plain.items() if value not in (None, [])})
+
+
+def parse_duration(text: Any, name: str = "time") -> float:
+    whole = "".join(str(text).lower().split())[:60]
+    part = r"(\d+(?:\.\d*)?|\.\d+)(sec|min|s|m|h|d|$)"
+    parts = list(re.finditer(part, whole))
+    seconds = sum(float(match[1]) * UNITS[match[2]] for match in parts)
+    if "".join(match[0] for match in parts) != whole or not 0 < seconds < 1e9:
+        raise InputError(f"{_flag(name)} {str(text)[:60]} is not a length of time. Write it as 90s, 10m, 2h or 1h30m.")
+    return seconds
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    document = {name.replace("-", "_"): value for name, value in read_toml(path).items()}
+    try:
+        checked = {name: _checked(name, value) for name, value in document.items()}
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return _from_folder(path.absolute().parent, checked)
+
+
+def _from_folder(folder: Path, options: dict[str, Any]) -> dict[str, Any]:
+    """With the names of files taken as relative to a folder. Built-in spaces and shares of rows are not files."""
+
+    def placed(name: str, value: str) -> str:
+        is_file = "://" not in value and (name in ("data", "out") or os.path.isfile(folder / value))
+        return os.path.abspath(folder / os.path.expanduser(value)) if is_file else value
+
+    for name in options.keys() & PATHS:
+        value = options[name]
+        options[name] = [placed(name, item) for item in value] if name in LISTS else placed(name, value)
+    return options
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _checked(name: str, value: Any) -> Any:
+    known = [field.name for field in fields(Options)]
+    if name not in known:
+        raise InputError(f"There is no option '{name}'. {nearest(name, known)}")
+    if name in LISTS:
+        items = value if isinstance(value, list | tuple) else [value]
+        return tuple(item if isinstance(item, Space) else _text(name, item) for item in items)
+    if name in DURATIONS:
+        return parse_duration(value, name)
+    if name in WHOLE_NUMBERS:
+        return _whole_number(name, value)
+    if name == "cut":
+        return parse_cut(value)
+    if name == "sample_rows":
+        if not isinstance(value, bool):
+            raise InputError(f"sample_rows is true or false, not {value!r}.")
+        return value
+    choices = {"strategy": STRATEGIES, "backend": BACKENDS}.get(name)
+    if choices and value not in choices:
+        raise InputError(f"There is no {name} '{value}'. {nearest(str(value), choices)}")
+    return _text(name, value)
+
+
+def parse_cut(value: Any) -> float:
+    with suppress(ValueError, TypeError, OverflowError):
+        if 0 <= float(value) <= 1:
+            return float(value)
+    raise InputError(f"--cut {value} is not a probability. Give a number from 0 to 1.")
+
+
+def _whole_number(name: str, value: Any) -> int:
+    is_whole = (isinstance(value, Integral) and not isinstance(value, bool)) or re.fullmatch(r"-?\d{1,12}", str(value))
+    if not is_whole or not WHOLE_NUMBERS[name] <= int(value) < 2**31:
+        raise InputError(
+            f"{_flag(name)} {value} cannot work. Give a whole number from {WHOLE_NUMBERS[name]} to {2**31 - 1:,}."
+        )
+    return int(value)
+
+
+def _text(name: str, value: Any) -> str:
+    if isinstance(value, list | tuple | dict) or "\0" in str(value):
+        raise InputError(f"{_flag(name)} takes one word or number, not {value!r}.")
+    return str(value)

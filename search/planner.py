@@ -1,0 +1,69 @@
+"""From candidates to requests and units. No data, clock, disk or Ray."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from objectives.unit import Request, Unit
+from spaces.candidate import Candidate
+from spaces.family import Family
+
+UNIT_SECONDS = 0.25
+"""Enough work to make a unit's journey cheap, and little enough to lose."""
+SPLIT_ABOVE_SECONDS = 2.0
+
+
+def plan(candidates: Iterable[Candidate], family: Family) -> list[Request]:
+    """One request for each recipe, whatever order its candidates came in."""
+    recipes: dict[str, Candidate] = {}
+    by_stop: dict[str, dict[int, Candidate]] = defaultdict(dict)
+    for candidate in candidates:
+        recipe = candidate.without(family.stop)
+        recipes[recipe.id] = recipe
+        by_stop[recipe.id][candidate.params.get(family.stop or "", family.default_stop)] = candidate
+    return [Request(recipe, by_stop[key]) for key, recipe in recipes.items()]
+
+
+class Costs:
+    """Seconds that one fit of a family takes: its declared guess until some have been measured."""
+
+    def __init__(self, families: Mapping[str, Family], rows: int, columns: int, splits: int) -> None:
+        self.families, self.rows, self.splits = families, rows, splits
+        self.guess = {name: family.cost(rows, columns) for name, family in families.items()}
+        self.mean: dict[str, float] = {}
+        self.longest: dict[str, float] = {}
+        self.count: dict[str, int] = defaultdict(int)
+
+    def of_recipe(self, family: str) -> float:
+        """On every split."""
+        return self.mean.get(family, self.guess[family]) * self.splits
+
+    def of_unit(self, unit: Unit) -> float:
+        return sum(self.of_recipe(request.recipe.family) for request in unit.requests) * self._share(unit)
+
+    def worst_of_unit(self, unit: Unit) -> float:
+        """What it takes if each of its fits is as slow as the slowest so far. Guesses get a wide margin."""
+        names = [request.recipe.family for request in unit.requests]
+        fits = sum(self.longest.get(name, 20 * self.guess[name]) for name in names) * self.splits * self._share(unit)
+        return fits + sum(self.families[name].warm_up for name in set(names))
+
+    def observe(self, unit: Unit, seconds: float) -> None:
+        if any(request.race and request.race.sample for request in unit.requests):
+            return
+        a_fit = seconds / (len(unit.requests) * self.splits * self._share(unit))
+        for name in {request.recipe.family for request in unit.requests}:
+            self.count[name] += 1
+            mean = self.mean.get(name, a_fit)
+            self.mean[name] = mean + (a_fit - mean) / min(self.count[name], 10)
+            self.longest[name] = max(self.longest.get(name, 0.0), a_fit)
+
+    def _share(self, unit: Unit) -> float:
+        return 1.0 if unit.splits is None else len(unit.splits) / self.splits
+
+
+def units(requests: Sequence[Request], costs: Costs) -> list[Unit]:
+    """Slow work goes out a fold at a time, so that the workers finish one candidate before starting more."""
+    whole = Unit(tuple(requests))
+    indivisible = any(request.race or costs.families[request.recipe.family].stacks_folds for request in requests)
+    if indivisible or costs.of_unit(whole) < SPLIT_ABOVE_SECONDS:
+        return [whole]
+    return [Unit(whole.requests, (split,)) for split in range(costs.splits)]

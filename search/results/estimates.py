@@ -1,0 +1,122 @@
+"""How sure a ranking is: intervals, ties, and the score to expect. The method is in docs/leaderboard.md."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from objectives.metrics.metric import Draws, Metric, Resampled
+from objectives.metrics.own import Own
+from objectives.race import race_splits
+from objectives.unit import Record
+from search.results.bootstrap import draw_blocks, draws_over, resample, resample_folds, widening
+from search.results.results import Results
+
+MOST_CANDIDATES = 3000
+MOST_CELLS = 12_000_000
+LEAST_CANDIDATES = 20
+LEFT_OUT_SPREAD = 1.15
+"""Scores on the rows that a draw left out spread more widely than the estimate's error. Set by simulation."""
+
+
+@dataclass(frozen=True)
+class Expected:
+    score: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Estimates:
+    expected: Expected
+    intervals: dict[str, tuple[float, float, bool]]
+    """By id: low, high, and whether it is tied with the best."""
+
+
+def estimate(results: Results, metric: Metric, ranked: Sequence[Record]) -> Estimates:
+    truth = results.truth
+    most = int(np.clip(MOST_CELLS // np.prod(truth.shape), LEAST_CANDIDATES, MOST_CANDIDATES))
+    if isinstance(metric, Own):
+        judged, draws = _leaders_and_sample(ranked, most), draws_over(np.arange(truth.folds))
+        by_fold = np.array([record.scored.by_fold for record in judged], float).T
+        resampled = resample_folds(by_fold.reshape(truth.repeats, truth.folds, -1).mean(axis=0), draws)
+    else:
+        judged = _leaders_and_sample([record for record in ranked if record.candidate.id in results.kept], most)
+        draws = draw_blocks(truth)
+        resampled = resample(metric, truth, results.predictions_of(judged), draws)
+    scores = np.array([record.scored.value for record in judged])
+    eligible = np.array([record.scored.marked == judged[0].scored.marked for record in judged])
+    wider = widening(draws.blocks)
+
+    usable = resampled.inside[~np.isnan(resampled.inside).any(axis=1)]
+    noise = wider * (usable - usable.mean(axis=0)).astype(float) if len(usable) else np.zeros((1, len(scores)))
+    lows, highs = _bounded(results, metric, scores + np.quantile(noise, [0.025, 0.975], axis=0), scores)
+    tied = eligible & _tied(metric.sign * scores, metric.sign * noise)
+    intervals = zip(lows.tolist(), highs.tolist(), tied.tolist(), strict=True)
+
+    outcomes = _replay_choice(metric, resampled, eligible, scores)
+    merit = metric.sign * (outcomes.mean() if len(outcomes) else scores[0]) - _luck_of_surviving(
+        results, metric, judged, draws
+    )
+    score = np.clip(metric.sign * min(merit, metric.sign * scores[0]), *metric.bounds)
+    spread = np.quantile(outcomes - outcomes.mean(), [0.025, 0.975]) if len(outcomes) else np.zeros(2)
+    low, high = _bounded(results, metric, score + spread * wider / LEFT_OUT_SPREAD, score)
+    ids = [record.candidate.id for record in judged]
+    return Estimates(Expected(float(score), float(low), float(high)), dict(zip(ids, intervals, strict=True)))
+
+
+def _leaders_and_sample(ranked: Sequence[Record], most: int) -> list[Record]:
+    """Ids are hashes, so the lowest are a sample drawn without regard to score."""
+    leaders = list(ranked[: most // 2])
+    return leaders + sorted(ranked[most // 2 :], key=lambda record: record.candidate.id)[: most - len(leaders)]
+
+
+def _bounded(results: Results, metric: Metric, ends: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    low, high = (
+        np.clip(np.minimum(ends[0], scores), *metric.bounds),
+        np.clip(np.maximum(ends[1], scores), *metric.bounds),
+    )
+    if results.truth.classes and metric.bounds[1] == 1:
+        # Draws of n rows with no mistake never show one, yet the true rate may be as high as 3 / n.
+        low = np.minimum(low, max(0.0, 1 - 3 / np.unique(results.truth.y, return_counts=True)[1].min()))
+    return low, high
+
+
+def _tied(merits: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Behind the best (the first) by no more than luck explains, the best being the luckiest of its close rivals."""
+    behind = merits[0] - merits - 1e-12
+    rivals = behind <= np.quantile(noise[:, :1] - noise, 0.975, axis=0)
+    return rivals | (behind <= np.quantile(noise[:, rivals].max(axis=1, keepdims=True) - noise, 0.95, axis=0))
+
+
+def _replay_choice(metric: Metric, resampled: Resampled, eligible: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """In each draw, choose a winner on the drawn rows and score it on the rest (Tsamardinos et al. 2018)."""
+    merits = np.where(eligible & ~np.isnan(resampled.inside), metric.sign * resampled.inside, -np.inf)
+    chosen = merits.argmax(axis=1)
+    outcomes = resampled.outside[np.arange(len(chosen)), chosen].astype(float)
+    if metric.smooth:  # a draw pools the folds and, for an area, thins the curve
+        outcomes += (scores - resampled.whole)[chosen]
+    return outcomes[~np.isnan(outcomes)]
+
+
+def _luck_of_surviving(results: Results, metric: Metric, survivors: Sequence[Record], draws: Draws) -> float:
+    """Survivors of a race were lucky on its folds. A replay there with and without the dropped measures it."""
+    dropped = [record for record in results.with_status("dropped") if record.candidate.id in results.kept]
+    if not dropped or isinstance(metric, Own):
+        return 0.0
+    truth, raced = results.truth, race_splits(results.truth)
+    # Like is compared with like: one stop of each recipe, the best on the race's folds.
+    by_early = sorted(survivors, key=lambda record: record.early or 0.0)
+    best_stops = list({record.recipe: record for record in by_early}.values())
+    entrants = [*best_stops, *_leaders_and_sample(dropped, len(survivors))]
+    repeat, folds = raced[0] // truth.folds, [split % truth.folds for split in raced]
+    on_race = replace(truth, fold_of=np.where(np.isin(truth.fold_of[repeat], folds), 0, -1)[None], ordered=False)
+    predictions = [results.predictions(record.candidate.id)[repeat : repeat + 1] for record in entrants]
+    resampled, everyone = resample(metric, on_race, predictions, draws), np.ones(len(entrants), bool)
+    alone, with_dropped = (
+        _replay_choice(metric, resampled, eligible, resampled.whole)
+        for eligible in (np.arange(len(entrants)) < len(best_stops), everyone)
+    )
+    if not (len(alone) and len(with_dropped)):
+        return 0.0
+    return max(0.0, metric.sign * (alone.mean() - with_dropped.mean())) * len(raced) / truth.folds

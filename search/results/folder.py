@@ -1,0 +1,123 @@
+"""A run's folder. The format is described in docs/run-folder.md."""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from objectives.metrics.metric import Metric
+from objectives.metrics.names import parse_metric
+from objectives.model.manifest import damaged, read_manifest
+from objectives.table.schema import Schema
+from objectives.table.table import Table
+from objectives.truth import Truth
+from search.files import write_whole
+from search.results.store import Store
+from spaces.errors import InputError
+
+FORMAT = 1
+MANIFEST, STORE, MODEL = "run.json", "results.sqlite", "model"
+LEADERBOARD, REPORT, OPTIONS, CODE = "leaderboard.csv", "report.html", "options.toml", "code.pkl"
+SAMPLE_ROWS, SAMPLE_CELLS = 5000, 250_000
+
+
+class RunFolder:
+    def __init__(self, path: Path, write: bool = False) -> None:
+        if not (path / MANIFEST).is_file():
+            raise InputError(f"{path} holds no run: it has no {MANIFEST}. Give the folder that `run` wrote.")
+        self.path, self.write = path, write
+        self.manifest = read_manifest(path / MANIFEST, FORMAT)
+        try:
+            self.schema = Schema.from_json(self.manifest["schema"])
+            self.options: dict[str, Any] = dict(self.manifest["options"])
+            self.fingerprint: str = self.manifest["fingerprint"]
+            self.facts, self.warnings = list(self.manifest["facts"]), list(self.manifest["warnings"])
+        except (LookupError, TypeError, ValueError) as error:
+            raise damaged(path / MANIFEST, repr(error)) from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if "store" in vars(self):
+            vars(self).pop("store").close()
+
+    @cached_property
+    def store(self) -> Store:
+        if not self.write and not (self.path / STORE).is_file():
+            raise self._empty()
+        return Store(self.path / STORE, self.write)
+
+    @cached_property
+    def truth(self) -> Truth:
+        y, fold_of, clusters = map(self.store.array, ("y", "fold_of", "clusters"))
+        if y is None or fold_of is None:
+            raise self._empty()
+        return Truth(
+            self.schema.task, y, len(self.schema.labels), fold_of, bool(self.manifest.get("ordered")), clusters
+        )
+
+    @property
+    def metric(self) -> Metric:
+        """The one it was searched by. A user's own is named here but not loaded."""
+        return parse_metric(self.options.get("metric"), self.schema.task, self.options.get("cut"), load_code=False)
+
+    def sample(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Positions among the scored table's rows, and those rows' values. None if the run was told to keep none."""
+        rows, x = self.store.array("sample_rows"), self.store.array("sample_x")
+        return None if rows is None or x is None else (rows, x)
+
+    def keep_table(self, table: Table) -> None:
+        """What ranking and the report need of it, so that the folder serves without the data file."""
+        truth = table.truth
+        arrays = {"y": truth.y, "fold_of": truth.fold_of} | (
+            {} if truth.clusters is None else {"clusters": truth.clusters}
+        )
+        if self.options.get("sample_rows", True):
+            count = min(len(table.x), SAMPLE_ROWS, max(100, SAMPLE_CELLS // table.x.shape[1]))
+            rows = np.sort(np.random.default_rng(0).choice(len(table.x), count, replace=False))
+            arrays |= {"sample_rows": rows, "sample_x": table.x[rows]}
+        self.store.put_arrays(arrays)
+
+    def _empty(self) -> InputError:
+        return InputError(
+            f"{self.path} has no results stored. Start its search with: python -m search resume {self.path}"
+        )
+
+
+def write_manifest(path: Path, manifest: Mapping[str, Any]) -> None:
+    write_whole(path / MANIFEST, json.dumps({**manifest, "format": FORMAT}, indent=1))
+
+
+def check_vacant(path: Path) -> None:
+    if (path / MANIFEST).exists():
+        raise InputError(
+            f"{path} already holds a run. Choose another --out, or go on with: python -m search resume {path}"
+        )
+    if path.exists() and not path.is_dir():
+        raise InputError(f"{path} is a file, and --out needs a folder. Choose another name.")
+    for name in (STORE, MODEL, LEADERBOARD, REPORT, OPTIONS):
+        if (path / name).exists():
+            raise InputError(f"{path} already holds a {name}, which a run would overwrite. Choose another --out.")
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """One writer at a time. The system releases the lock however its holder ends."""
+    handle = os.open(path, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                f"Another command is writing {path}. Wait for it to end; `leaderboard` can read it now."
+            ) from None
+        yield
+    finally:
+        os.close(handle)

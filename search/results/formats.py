@@ -1,0 +1,121 @@
+"""A leaderboard as text."""
+
+import csv
+import io
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from search.results.leaderboard import Leaderboard, Row
+from search.text import counted, figure, markdown_cell, one_line, parameters, printable, spreadsheet_cell
+
+MOST_CAUSES = 5
+
+
+def headline(board: Leaderboard) -> str:
+    if board.expected is None:
+        return "No candidate has finished."
+    score, low, high = (figure(board.expected[key]) for key in ("score", "low", "high"))
+    return (
+        f"On new rows, expect {board.metric} of about {score} from the winner (95% interval {low} to {high}); "
+        f"it scored {figure(board.candidates[0].score)} in cross-validation."
+    )
+
+
+def remarks(board: Leaderboard) -> list[str]:
+    """What stands beside the ranking, a sentence or two each."""
+    lines = []
+    if board.holdout:
+        lines.append(
+            f"Holdout: {figure(board.holdout['score'])} on {board.holdout['rows']:,} rows{_rates(board.holdout)}."
+        )
+    if board.model_cut is not None:
+        lines.append(f"Its model calls a row '{board.positive}' at a probability of {figure(board.model_cut)} or more.")
+    if len(tied := [row for row in board.candidates if row.tied]) > 1:
+        cheapest = next(row for row in tied if row.id == board.cheapest_tied)
+        lines.append(
+            f"The data cannot tell {counted(len(tied) - 1, 'other candidate')} from the best. "
+            f"The cheapest is {cheapest.id} ({cheapest.family}, rank {cheapest.rank}, {cheapest.seconds:.2g} s)."
+        )
+    if board.blend and len(board.blend["members"]) > 1:
+        families = ", ".join(dict.fromkeys(member["family"] for member in board.blend["members"]))
+        lines.append(f"Blend of {len(board.blend['members'])} leaders ({families}): {figure(board.blend['score'])}.")
+    if board.baseline:
+        lines.append(f"No-skill baseline: {figure(board.baseline['score'])}.")
+    for failure in board.failures[:MOST_CAUSES]:
+        first = failure["candidates"][0]
+        lines.append(
+            f"{failure['count']:,} failed, such as {first['family']} {parameters(first['params'])}: {failure['cause']}"
+        )
+    if len(board.failures) > MOST_CAUSES:
+        lines.append("--format json lists the other causes of failure.")
+    return lines + board.notes
+
+
+def as_table(board: Leaderboard, top: int | None) -> str:
+    cells = [[one_line(cell) for cell in row] for row in _cells(board, top)]
+    widths = [max(len(row[column]) for row in cells) for column in range(len(cells[0]))]
+    table = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in cells]
+    lines = [one_line(_title(board)), "", *(table if board.candidates else []), ""]
+    return "\n".join(lines + [one_line(line) for line in (headline(board), *remarks(board))]) + "\n"
+
+
+def as_markdown(board: Leaderboard, top: int | None) -> str:
+    header, *rows = ([markdown_cell(cell) for cell in row] for row in _cells(board, top))
+    table = [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]
+    notes = [f"- {markdown_cell(line)}" for line in (headline(board), *remarks(board))]
+    return "\n".join([markdown_cell(_title(board)), "", *table, "", *notes]) + "\n"
+
+
+def as_csv(board: Leaderboard, top: int | None) -> str:
+    rows = [flat_row(row) for row in board.candidates[:top]]
+    names = list(dict.fromkeys(name for row in rows for name in row)) or ["rank", "id", "family", "score"]
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    writer.writerow(map(spreadsheet_cell, names))
+    for row in rows:
+        writer.writerow(spreadsheet_cell(value) if isinstance(value := row.get(name), str) else value for name in names)
+    return text.getvalue()
+
+
+def as_json(board: Leaderboard, top: int | None) -> str:
+    return printable(json.dumps(board.to_json(top), allow_nan=False)) + "\n"
+
+
+FORMATS = {"table": as_table, "csv": as_csv, "json": as_json, "markdown": as_markdown}
+
+
+def flat_row(row: Row) -> dict[str, Any]:
+    own = {
+        name: getattr(row, name) for name in ("rank", "id", "family", "score", "low", "high", "tied", "marked", "cut")
+    }
+    return {
+        **own,
+        **row.metrics,
+        "seconds": row.seconds,
+        **{f"param_{name}": value for name, value in row.params.items()},
+    }
+
+
+def _title(board: Leaderboard) -> str:
+    counts = ", ".join(f"{count:,} {status}" for status, count in board.counts.items() if count or status == "finished")
+    return f"Ranked by {board.metric} on {board.rows:,} rows: {counts}"
+
+
+def _rates(evaluation: dict[str, Any]) -> str:
+    rates = ", ".join(f"{name} {figure(value)}" for name, value in evaluation["metrics"].items())
+    return f" (at the saved cut: {rates})" if evaluation["cut"] is not None else ""
+
+
+def _cells(board: Leaderboard, top: int | None) -> Sequence[list[str]]:
+    others = [
+        name for row in board.candidates[:1] for name in row.metrics if name != board.metric or row.cut is not None
+    ]
+    cut = ["cut"] if board.task == "binary" else []
+    cells = [["rank", "id", "family", "score", "95% interval", "tied", *cut, *others, "seconds", "parameters"]]
+    for row in board.candidates[:top]:
+        interval = "" if row.low is None else f"{figure(row.low)} to {figure(row.high)}"
+        figures = [figure(value) for value in (*[row.cut] * len(cut), *(row.metrics[name] for name in others))]
+        tied = "marked" if row.marked else {True: "yes", False: "no", None: ""}[row.tied]
+        about = [str(row.rank), row.id, row.family, figure(row.score), interval, tied]
+        cells.append([*about, *figures, f"{row.seconds:.2f}", parameters(row.params)])
+    return cells

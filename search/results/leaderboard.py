@@ -1,0 +1,203 @@
+"""The leaderboard: a ranking, how sure it is, and what stands beside it."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from objectives.metrics.metric import Metric
+from objectives.metrics.names import parse_metric
+from objectives.metrics.own import Own
+from objectives.metrics.safe_cut import safe_cut
+from objectives.metrics.scoring import score_all
+from objectives.model.model import Mix
+from objectives.unit import Record
+from search.results.blend import find_blend
+from search.results.estimates import estimate
+from search.results.folder import RunFolder
+from search.results.results import Results
+from search.version import VERSION
+
+MOST_CACHED = 20_000
+
+
+@dataclass(frozen=True)
+class Row:
+    rank: int
+    id: str
+    family: str
+    params: dict[str, Any]
+    score: float
+    low: float | None
+    high: float | None
+    tied: bool | None
+    """Like `low` and `high`, None for a candidate that the bootstrap left out."""
+    cut: float | None
+    metrics: dict[str, float]
+    seconds: float
+    marked: bool
+    folds: list[float | None]
+    recipe: str
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    """Its fields are the keys of `leaderboard --format json`, described in docs/leaderboard.md."""
+
+    metric: str
+    metric_words: str
+    higher_is_better: bool
+    task: str
+    positive: str | None
+    rows: int
+    counts: dict[str, int]
+    failures: list[dict[str, Any]]
+    warnings: list[str]
+    notes: list[str] = field(default_factory=list)
+    expected: dict[str, float] | None = None
+    model_cut: float | None = None
+    cheapest_tied: str | None = None
+    baseline: dict[str, Any] | None = None
+    blend: dict[str, Any] | None = None
+    holdout: dict[str, Any] | None = None
+    candidates: list[Row] = field(default_factory=list)
+
+    @property
+    def mixes(self) -> dict[str, Mix]:
+        """What the models called winner and blend are made of."""
+        mixes = {}
+        for winner in self.candidates[:1]:
+            mixes["winner"] = Mix({winner.id: 1.0}, winner.cut if self.model_cut is None else self.model_cut)
+        if self.blend:
+            mixes["blend"] = Mix(
+                {member["id"]: member["weight"] for member in self.blend["members"]}, self.blend["model_cut"]
+            )
+        return mixes
+
+    def to_json(self, top: int | None = None) -> dict[str, Any]:
+        return {**vars(self), "candidates": [vars(row) for row in self.candidates[:top]]}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Leaderboard":
+        return cls(**{**saved, "candidates": [Row(**row) for row in saved["candidates"]]})
+
+
+def chosen_metric(run: RunFolder, name: str | None, cut: float | None = None) -> Metric:
+    """The run's own, unless the user names another."""
+    if name is None and cut is None:
+        return run.metric
+    return parse_metric(name or run.metric.name, run.schema.task, cut)
+
+
+def leaderboard(runs: Sequence[RunFolder], name: str | None = None, cut: float | None = None) -> Leaderboard:
+    if len(runs) == 1 and name is None and cut is None:
+        cached = runs[0].store.note("leaderboard")
+        if cached and cached["key"] == _cache_key(runs[0]):
+            return Leaderboard.from_json(cached["leaderboard"])
+    return build_leaderboard(Results(runs), chosen_metric(runs[0], name, cut))
+
+
+def cache_leaderboard(run: RunFolder, board: Leaderboard) -> None:
+    cached = {"key": _cache_key(run), "leaderboard": board.to_json()} if len(board.candidates) <= MOST_CACHED else None
+    run.store.put_note("leaderboard", cached)
+
+
+def _cache_key(run: RunFolder) -> list:
+    return [VERSION, *run.store.version()]
+
+
+def build_leaderboard(results: Results, metric: Metric) -> Leaderboard:
+    schema, ranked = results.first.schema, results.ranked(metric)
+    counts = Counter(record.status for record in results.records.values())
+    return Leaderboard(
+        metric=metric.name,
+        metric_words=metric.words,
+        higher_is_better=metric.sign > 0,
+        task=schema.task,
+        positive=schema.labels[1] if schema.task == "binary" else None,
+        rows=len(results.truth.y),
+        counts={status: counts[status] for status in ("finished", "dropped", "failed")},  # type: ignore[index]
+        failures=_failures(results),
+        warnings=results.first.warnings,
+        **(_judged(results, metric, ranked) if ranked else {}),
+    )
+
+
+def _judged(results: Results, metric: Metric, ranked: Sequence[Record]) -> dict[str, Any]:
+    estimates, truth, winner = estimate(results, metric, ranked), results.truth, ranked[0].candidate.id
+    rows = [_row(rank, record, estimates.intervals.get(record.candidate.id)) for rank, record in enumerate(ranked, 1)]
+    notes, cut = [], None
+    if left_out := len(results.with_status("finished")) - len(ranked):
+        notes.append(
+            f"{left_out:,} candidates are not ranked by this metric: their predictions were over the disk budget."
+        )
+    if unjudged := len(ranked) - len(estimates.intervals):
+        notes.append(
+            f"{unjudged:,} candidates have no interval: the bootstrap takes the leaders and a sample of the rest."
+        )
+    if marked := sum(row.marked for row in rows):
+        trick = "flag over half of the negatives" if metric.name == "recall" else "find under a tenth of the positives"
+        notes.append(f"{marked:,} candidates {trick}; they are marked and rank below the rest.")
+    if truth.task == "binary" and winner in results.kept:
+        cut, caveat = safe_cut(metric, truth, results.predictions(winner))
+        notes += [caveat] if caveat and caveat not in results.first.warnings else []
+    holdout = results.home[winner].store.note("holdout")
+    return {
+        "candidates": rows,
+        "notes": notes,
+        "expected": vars(estimates.expected),
+        "model_cut": cut,
+        "cheapest_tied": min((row for row in rows if row.tied), key=lambda row: row.seconds, default=rows[0]).id,
+        "holdout": holdout if holdout and (holdout["id"], holdout["metric"]) == (winner, metric.name) else None,
+        **({} if isinstance(metric, Own) and metric.function is None else _beside(results, metric)),
+    }
+
+
+def _row(rank: int, record: Record, interval: tuple[float, float, bool] | None) -> Row:
+    candidate, score = record.candidate, record.scored
+    low, high, tied = interval or (None, None, None)
+    about = (rank, candidate.id, candidate.family, dict(candidate.params), score.value, low, high, tied)
+    return Row(*about, score.cut, score.metrics, record.seconds, score.marked, score.by_fold, record.recipe)
+
+
+def _beside(results: Results, metric: Metric) -> dict[str, Any]:
+    """The no-skill baseline, which gives every row the class shares or the mean, and the blend."""
+    truth = results.truth
+    shares = (
+        np.bincount(truth.y.astype(int), minlength=truth.classes) / len(truth.y) if truth.task == "multiclass" else None
+    )
+    beside = {
+        "baseline": _summary(
+            results, metric, np.broadcast_to(truth.y.mean() if shares is None else shares, truth.shape)
+        )
+    }
+    limits = results.first.store.note("blend_limits") if len(results.runs) == 1 else None
+    if (blend := find_blend(results, **(limits or {}))) and (summary := _summary(results, metric, blend.predictions)):
+        members = [
+            {"id": id_, "family": results.records[id_].candidate.family, "weight": weight}
+            for id_, weight in blend.weights.items()
+        ]
+        cut = safe_cut(metric, truth, blend.predictions).cut if truth.task == "binary" else None
+        beside["blend"] = {**summary, "model_cut": cut, "members": members}
+    return beside
+
+
+def _summary(results: Results, metric: Metric, predictions: np.ndarray) -> dict[str, Any] | None:
+    try:
+        score = score_all(metric, results.truth, [predictions])[0]
+    except ValueError:  # a user's own metric may refuse constant predictions
+        return None
+    return {"score": score.value, "cut": score.cut, "metrics": score.metrics} if math.isfinite(score.value) else None
+
+
+def _failures(results: Results) -> list[dict[str, Any]]:
+    by_cause = defaultdict(list)
+    for record in sorted(results.with_status("failed"), key=lambda record: record.candidate.id):
+        by_cause[record.cause].append(
+            {"id": record.candidate.id, "family": record.candidate.family, "params": record.candidate.params}
+        )
+    groups = sorted(by_cause.items(), key=lambda group: -len(group[1]))
+    return [{"cause": cause, "count": len(candidates), "candidates": candidates} for cause, candidates in groups]

@@ -1,0 +1,88 @@
+"""The records of one run, or of several on the same data and folds."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from objectives.metrics.metric import Metric
+from objectives.metrics.scoring import score_all
+from objectives.unit import Record
+from search.results.folder import RunFolder
+from spaces.errors import InputError
+
+STANDING = {"failed": 0, "dropped": 1, "finished": 2}
+
+
+class Results:
+    def __init__(self, runs: Sequence[RunFolder]) -> None:
+        self.runs, self.first = runs, runs[0]
+        self.truth = self.first.truth
+        self.records: dict[str, Record] = {}
+        self.home: dict[str, RunFolder] = {}
+        for run in runs:
+            if run.fingerprint != self.first.fingerprint:
+                raise InputError(
+                    f"{run.path} and {self.first.path} differ in their data or folds, so their scores cannot be "
+                    "compared. Rank each by itself, or search again with the same table, --folds and --seed."
+                )
+            for record in run.store.records():
+                known = self.records.get(id_ := record.candidate.id)
+                if known is None or STANDING[record.status] > STANDING[known.status]:
+                    self.records[id_], self.home[id_] = record, run
+        self.kept = {id_ for run in runs for id_ in run.store.ids_with_predictions() if self.home.get(id_) is run}
+        """The ids whose predictions are stored."""
+
+    def with_status(self, status: str) -> list[Record]:
+        return [record for record in self.records.values() if record.status == status]
+
+    def predictions(self, id_: str) -> np.ndarray:
+        """Out of fold, in `Truth.shape`."""
+        return self.home[id_].store.predictions(id_, self.truth.shape)
+
+    def predictions_of(self, records: Sequence[Record]) -> Sequence[np.ndarray]:
+        return _OnDemand(self, records)
+
+    def ranked(self, metric: Metric) -> list[Record]:
+        """Finished candidates, best first. By a new metric, only those whose predictions are stored."""
+        scored_by = {run for run in self.runs if run.metric.words == metric.words and run.metric.name == metric.name}
+        ranked, others = list[Record](), list[Record]()
+        for record in self.with_status("finished"):
+            if self.home[record.candidate.id] in scored_by:
+                ranked.append(record)
+            elif record.candidate.id in self.kept:
+                others.append(record)
+        scores = score_all(metric, self.truth, self.predictions_of(others))
+        ranked += [
+            replace(record, score=score)
+            for record, score in zip(others, scores, strict=True)
+            if np.isfinite(score.value)
+        ]
+        return sorted(ranked, key=lambda record: rank_key(metric, record))
+
+
+def rank_key(metric: Metric, record: Record) -> tuple:
+    """Rounding keeps equal scores equal when their sums ran in another order."""
+    score = record.scored
+    return (
+        score.marked,
+        float(f"{-metric.sign * score.value:.12g}"),
+        float(f"{-score.companion:.12g}"),
+        record.candidate.id,
+    )
+
+
+class _OnDemand(Sequence[np.ndarray]):
+    """Reads predictions as they are needed, so that they are never all in memory."""
+
+    def __init__(self, results: Results, records: Sequence[Record]) -> None:
+        self.results, self.records = results, records
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self.results.predictions(record.candidate.id) for record in self.records[index]]
+        return self.results.predictions(self.records[index].candidate.id)

@@ -1,0 +1,108 @@
+"""One command's search: it keeps the clock, stores what arrives, and decides when Ray Tune takes over."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from objectives.unit import Record
+from search.backend.dispatch import dispatch
+from search.backend.pool import Pool
+from search.observer import Observer, Progress
+from search.results.blend import final_fit_seconds
+from search.results.estimates import MOST_CELLS
+from search.results.folder import RunFolder
+from search.results.results import rank_key
+from search.setup import Setup
+from search.strategies import build_strategy
+from search.strategies.base import Setting
+from search.work import SearchWork
+
+RAY_ABOVE_SECONDS = 10.0
+BLEND_SHARE = 0.05
+REPORT_SHARE, MOST_REPORT_SECONDS = 0.04, 5.0
+CLOSING_SECONDS = 0.5
+SECONDS_A_CELL = 1e-7
+"""Of stored predictions, to estimate from."""
+
+
+def worth_ray(seconds_left: float, warm_up: float = 0.0) -> bool:
+    """Ray's start costs several seconds, and its workers must repeat any warm-up that local ones have done."""
+    return seconds_left > RAY_ABOVE_SECONDS * (1 + warm_up)
+
+
+class Search:
+    def __init__(self, setup: Setup, run: RunFolder, pool: Pool, observer: Observer, started: float) -> None:
+        self.setup, self.run, self.pool, self.observer, self.started = setup, run, pool, observer, started
+        options, history = setup.options, run.store.records()
+        self.budget = options.time or math.inf
+        self.costs = setup.costs()
+        setting = Setting(
+            setup.spaces, setup.metric, self.costs, options.seed, options.candidates, self.budget, history
+        )
+        self.strategy = build_strategy(options.strategy or "auto", setting)
+        self.work = SearchWork(
+            self.strategy, setup.evaluator, self.costs, self._keep, self.seconds_left, options.fit_timeout
+        )
+        self.share_before = self.strategy.share_done or 0.0
+        self.seconds_before = max((record.ended for record in history), default=0.0)
+        self.counts: Counter[str] = Counter()
+        self.best: Record | None = None
+        self.cells = math.prod(setup.table.truth.shape)
+        self.bytes_since_thinning = 0
+        self.set_up_seconds = time.monotonic() - started
+        self._count(history)
+
+    def search(self) -> bool:
+        """Return whether it ended by itself, before the time was up."""
+        options = self.setup.options
+        if options.address or options.backend == "ray":
+            self.pool.start_ray(options.address, options.cpus)
+        return dispatch(self.pool, self.work, self.seconds_left, self._tick)
+
+    def seconds_left(self) -> float:
+        """For searching: what comes after it must fit in the budget too."""
+        if self.budget == math.inf:
+            return math.inf
+        after = CLOSING_SECONDS + SECONDS_A_CELL * min(2 * MOST_CELLS, self.cells * (self.counts.total() + 20))
+        if self.best:
+            winner = (
+                final_fit_seconds(self.best, self.setup.table.truth)
+                + self.setup.families[self.best.candidate.family].warm_up / 2
+            )
+            after += max(1.3 * winner, BLEND_SHARE * self.budget) + min(REPORT_SHARE * self.budget, MOST_REPORT_SECONDS)
+        return self.started + self.budget - after - time.monotonic()
+
+    def _keep(self, records: Sequence[Record]) -> None:
+        ended = self.seconds_before + time.monotonic() - self.started
+        self.run.store.add([replace(record, ended=ended) for record in records], self.setup.metric.sign)
+        self._count(records)
+        budget = self.setup.options.disk * 1_000_000
+        self.bytes_since_thinning += sum(
+            record.predictions.nbytes for record in records if record.predictions is not None
+        )
+        if self.bytes_since_thinning > budget / 20:
+            self.run.store.thin(int(0.95 * budget) // (8 * self.cells))
+            self.bytes_since_thinning = 0
+
+    def _count(self, records: Sequence[Record]) -> None:
+        self.counts.update(record.status for record in records)
+        finished = [record for record in (self.best, *records) if record and record.score]
+        self.best = min(finished, key=lambda record: rank_key(self.setup.metric, record), default=None)
+
+    def _tick(self) -> None:
+        left, options, busy = self._expected_seconds_left(), self.setup.options, self.pool.busy
+        undecided = options.backend == "auto" and self.pool.ray is None and self.pool.cpus > 1 and self.costs.mean
+        if undecided and worth_ray(left or 0, max(self.setup.families[name].warm_up for name in self.costs.mean)):
+            self.pool.start_ray()
+        counts = (self.counts[status] for status in ("finished", "dropped", "failed"))
+        on_ray = any(worker.on_ray for worker in busy) or not self.pool.local
+        self.observer.progress(Progress(time.monotonic() - self.started, left, *counts, self.best, len(busy), on_ray))
+
+    def _expected_seconds_left(self) -> float | None:
+        done, left = self.strategy.share_done, self.seconds_left()
+        if done is not None and done > self.share_before:
+            pace = self.work.worker_seconds / (done - self.share_before)
+            return min(left, pace * (1 - done) / max(1, len(self.pool.busy), self.pool.cpus if self.pool.local else 1))
+        return left if done is None and left < math.inf else None

@@ -1,0 +1,62 @@
+"""The seam between the search loop and a strategy."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from objectives.metrics.metric import Metric
+from objectives.race import steering_value
+from objectives.unit import Race, Record, Request
+from search.planner import Costs, plan
+from spaces.candidate import Candidate
+from spaces.space import Space
+from spaces.values import Range
+
+STOP_RATIO = 1.4
+
+
+@dataclass(frozen=True)
+class Setting:
+    spaces: Sequence[Space]
+    metric: Metric
+    costs: Costs
+    seed: int = 0
+    limit: int | None = None
+    """How many candidates, or for an adaptive strategy recipes, the run should hold in all."""
+    seconds: float = math.inf
+    history: Sequence[Record] = ()
+
+    def history_by_recipe(self) -> list[tuple[Candidate, list[Record]]]:
+        grouped: dict[str, list[Record]] = defaultdict(list)
+        for record in self.history:
+            grouped[record.recipe].append(record)
+        stops = {space.family.name: space.family.stop for space in self.spaces}
+        return [(own[0].candidate.without(stops.get(own[0].candidate.family)), own) for own in grouped.values()]
+
+    def best_value(self, records: Sequence[Record]) -> float | None:
+        """How well a recipe steers at its best stop, higher being better."""
+        return max((steering_value(self.metric, record.score) for record in records if record.score), default=None)
+
+
+class Strategy(Protocol):
+    def ask(self, seconds_left: float) -> list[Request]:
+        """Requests that may share work. None if there is nothing to do until more has been told."""
+
+    def tell(self, request: Request, records: Sequence[Record], seconds: float) -> None: ...
+
+    @property
+    def share_done(self) -> float | None:
+        """None if only time ends the search."""
+
+
+def at_every_stop(space: Space, recipe: Candidate) -> Request:
+    """A range of stops becomes a ladder, which the fit climbs for as long as it improves."""
+    name = space.family.stop or ""
+    if (values := space.params.get(name)) is None:
+        return plan([recipe], space.family)[0]
+    rungs = 2 + int(math.log(values.high / values.low, STOP_RATIO)) if isinstance(values, Range) else 0
+    stops = replace(values, log=True).scan(rungs) if isinstance(values, Range) else values.values
+    request = plan([space.candidate({**recipe.params, name: stop}) for stop in stops], space.family)[0]
+    return replace(request, race=Race(ends_early=True)) if rungs else request

@@ -1,0 +1,50 @@
+"""Users' text stays text: in a terminal, in a spreadsheet, in Markdown."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")  # noqa: RUF001
+HARMLESS = re.compile(r"\s*[+-]?(\d+([.,]\d*)?|\.\d+)?([eE][+-]?\d+)?\s*")
+
+
+def printable(text: str) -> str:
+    """With control codes, other than line ends, spelt out."""
+    return CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")
+
+
+def spreadsheet_cell(text: str) -> str:
+    """An apostrophe keeps a spreadsheet from running it. Numbers and bare signs, as labels often are, need none."""
+    return printable("'" + text if FORMULA.match(text) and not HARMLESS.fullmatch(text) else text)
+
+
+def markdown_cell(text: str) -> str:
+    return re.sub(r"([\\|`*<>\[\]&])", r"\\\1", one_line(text))
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.0f} {unit}"
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s"
+
+
+def figure(value: float | None) -> str:
+    if value is None:
+        return ""
+    return (
+        f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4f}" if 0.001 <= abs(value) < 10 else f"{value:.5g}"
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def parameters(params: Mapping[str, Any]) -> str:
+    return " ".join(f"{name}={str(value).replace(', ', ',')}" for name, value in params.items()) or "(defaults)"
