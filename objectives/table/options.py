@@ -12,7 +12,13 @@ class TableOptions:
     task: str | None = None
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()
+    """Columns to use as numbers, though they look like ids or categories."""
     na: tuple[str, ...] = ()
+    decimal: str | None = None
+    """A point or a comma: settles numbers such as 1,234."""
+    date_order: str | None = None
+    """dmy or mdy: settles dates such as 01/02/2024."""
     header: str | None = None
     sheet: str | None = None
     folds: int = 5
