@@ -38,8 +38,6 @@ class Linear(Model):
 
 
 class Logistic(OneFit):
-    modules = ("sklearn.linear_model",)
-
     def fit(self, fit: Fit, present: np.ndarray) -> Linear:
         fold = fit.fold
         fitted = _call(fit.params, fold.task, fit.seed).build().fit(fold.x, fold.y, sample_weight=fold.weights)
@@ -60,7 +58,5 @@ def _call(params: Mapping[str, Any], task: Task, seed: int) -> Call:
     if task != "regression":
         return Call("sklearn.linear_model", "LogisticRegression", {**params, "random_state": seed})
     refuse(params, ("l1_ratio", "class_weight"), task)
-    if not (strength := params.get("C", 1.0)) or strength < 0:
-        raise ValueError(f"C must be above 0, not {strength}.")
-    shared = {name: value for name, value in params.items() if name not in ("C", "l1_ratio", "class_weight")}
-    return Call("sklearn.linear_model", "Ridge", {"alpha": 1 / strength, **shared, "random_state": seed})
+    shared = {name: value for name, value in params.items() if name not in ("C", "l1_ratio", "class_weight", "solver")}
+    return Call("sklearn.linear_model", "Ridge", {"alpha": 1 / params.get("C", 1.0), **shared, "random_state": seed})

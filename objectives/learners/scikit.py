@@ -73,15 +73,12 @@ class Model(Predictor):
 class OneFit(Learner):
     """A learner without stops: each recipe is one call of the library's `fit`."""
 
-    modules: tuple[str, ...] = ()
-    """Imported before a fit's clock starts."""
-
     @abstractmethod
     def fit(self, fit: Fit, present: np.ndarray) -> Model: ...
 
     def train(self, fits: Sequence[Fit]) -> None:
-        for module in self.modules:
-            import_module(module)
+        for module in self.family.preload:
+            import_module(module)  # before a fit's clock starts
         for fit in fits:
             with quietly(fit.threads), attempt(fit):
                 fit.reach(fit.stops[-1], self._scores(fit))

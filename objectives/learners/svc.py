@@ -15,7 +15,6 @@ from objectives.learners.base import Fit
 from objectives.learners.scikit import Call, Model, OneFit, refuse
 from objectives.truth import Task
 
-KERNELS = ("rbf", "linear", "poly", "sigmoid")
 INNER_FOLDS = 5
 KERNEL_CELLS = 2_000_000
 
@@ -69,8 +68,6 @@ class Machine(Model):
 
 
 class SupportVectors(OneFit):
-    modules = ("sklearn.calibration", "sklearn.compose", "sklearn.svm")
-
     def fit(self, fit: Fit, present: np.ndarray) -> Machine:
         fold = fit.fold
         model = _call(fit.params, fold.task, fit.seed).build()
@@ -92,8 +89,6 @@ class SupportVectors(OneFit):
 
 
 def _call(params: Mapping[str, Any], task: Task, seed: int) -> Call:
-    if params.get("kernel", "rbf") not in KERNELS:
-        raise ValueError(f"There is no kernel {params['kernel']!r}. Choose from: {', '.join(KERNELS)}.")
     foreign = "class_weight" if task == "regression" else "epsilon"
     refuse(params, [foreign], task)
     own = {name: value for name, value in params.items() if name not in (foreign, "scale_target")}

@@ -1,6 +1,7 @@
 """scikit-learn's random forest, extra-trees and single tree, under its parameter names."""
 
 from spaces.family import Family, names
+from spaces.rules import BOOLEAN, SHARE, at_least, checking, count_or_share, words
 from spaces.values import Range
 
 TREES = Range(25, 500, log=True)
@@ -20,6 +21,21 @@ INTEGERS = names("max_depth max_leaf_nodes")
 REALS = names("min_impurity_decrease min_weight_fraction_leaf ccp_alpha")
 # The first three are counts when whole and shares when not, so their type must stay as it was written.
 OTHERS = names("max_features min_samples_leaf min_samples_split criterion class_weight monotonic_cst")
+CHECK = checking(
+    max_depth=at_least(1),
+    max_leaf_nodes=at_least(2),
+    min_impurity_decrease=at_least(0),
+    min_weight_fraction_leaf=SHARE,
+    ccp_alpha=at_least(0),
+    max_features=words("sqrt log2", otherwise=count_or_share()),
+    min_samples_leaf=count_or_share(),
+    min_samples_split=count_or_share(2),
+    max_samples=count_or_share(),
+    criterion=words("gini entropy log_loss squared_error absolute_error poisson"),
+    class_weight=words("balanced balanced_subsample"),
+    bootstrap=BOOLEAN,
+    splitter=words("best random"),
+)
 
 
 def _ensemble(name: str, learner: str, speed: float, spaces: dict, starts: tuple[dict, ...]) -> Family:
@@ -31,6 +47,7 @@ def _ensemble(name: str, learner: str, speed: float, spaces: dict, starts: tuple
         integers=("n_estimators", *INTEGERS),
         reals=REALS,
         others=(*OTHERS, "bootstrap", "max_samples"),
+        check=CHECK,
         stop="n_estimators",
         default_stop=100,
         together=("max_depth",),
@@ -70,6 +87,7 @@ FAMILIES = [
         integers=INTEGERS,
         reals=REALS,
         others=(*OTHERS, "splitter"),
+        check=CHECK,
         spaces={"tree": TREE},
         starts=({"max_depth": 5, "min_samples_leaf": 10}, {"max_depth": 12, "min_samples_leaf": 30}),
         in_auto=False,

@@ -1,7 +1,11 @@
 """`LogisticRegression`, under its parameter names. For regression it is `Ridge` with alpha = 1 / C."""
 
 from spaces.family import Family, names
+from spaces.rules import BOOLEAN, POSITIVE, SHARE, at_least, checking, words
 from spaces.values import Range
+
+RANGES = {"C": Range(0.001, 1000, log=True), "log_skewed": [False, True]}
+STARTS = [(1.0, False), (0.3, True), (0.03, False)]
 
 FAMILIES = [
     Family(
@@ -12,9 +16,19 @@ FAMILIES = [
         integers=("max_iter",),
         reals=names("C l1_ratio tol"),
         others=names("solver fit_intercept class_weight"),
+        check=checking(
+            C=POSITIVE,
+            l1_ratio=SHARE,
+            tol=at_least(0),
+            max_iter=at_least(1),
+            solver=words("lbfgs liblinear newton-cg newton-cholesky sag saga"),
+            fit_intercept=BOOLEAN,
+            class_weight=words("balanced"),
+        ),
+        preload=("sklearn.linear_model",),
         prepare={"scale": True},
         takes_missing=False,
-        spaces={"logistic": {"C": Range(0.001, 1000, log=True)}},
-        starts=({"C": 1.0}, {"C": 0.05}, {"C": 30.0}),
+        spaces={"logistic": RANGES},
+        starts=tuple({"C": c, "log_skewed": log} for c, log in STARTS),
     )
 ]

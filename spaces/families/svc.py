@@ -4,6 +4,7 @@
 """
 
 from spaces.family import Family, names
+from spaces.rules import BOOLEAN, POSITIVE, at_least, checking, words
 from spaces.values import Range
 
 RANGES = {
@@ -11,8 +12,9 @@ RANGES = {
     # A list, because only "scale" follows the number of columns.
     "gamma": ["scale", 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0],
     "scale_target": True,
+    "log_skewed": [False, True],
 }
-STARTS = [(2.0, "scale"), (10.0, 0.01), (5.0, 0.3)]
+STARTS = [(2.0, "scale", False), (10.0, 0.01, True), (5.0, 0.3, False)]
 
 FAMILIES = [
     Family(
@@ -24,9 +26,21 @@ FAMILIES = [
         integers=names("degree max_iter"),
         reals=names("C coef0 tol epsilon"),
         others=names("kernel gamma shrinking class_weight scale_target"),
+        check=checking(
+            C=POSITIVE,
+            tol=POSITIVE,
+            epsilon=at_least(0),
+            degree=at_least(0),
+            kernel=words("rbf linear poly sigmoid"),
+            gamma=words("scale auto", otherwise=at_least(0)),
+            shrinking=BOOLEAN,
+            scale_target=BOOLEAN,
+            class_weight=words("balanced"),
+        ),
+        preload=("sklearn.calibration", "sklearn.compose", "sklearn.svm"),
         prepare={"scale": True},
         takes_missing=False,
         spaces={"svc": RANGES},
-        starts=tuple({"C": c, "gamma": gamma, "scale_target": True} for c, gamma in STARTS),
+        starts=tuple({"C": c, "gamma": gamma, "scale_target": True, "log_skewed": log} for c, gamma, log in STARTS),
     )
 ]
