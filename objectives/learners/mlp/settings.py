@@ -1,0 +1,36 @@
+"""A recipe's parameters, complete and in one form."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from spaces.families.mlp import DEFAULTS, check, listed
+
+
+@dataclass(frozen=True)
+class Settings:
+    layers: tuple[int, ...]
+    dropout: tuple[float, ...]
+    """One rate for each of the layers."""
+    activation: str
+    learning_rate: float
+    l2: float
+    batch_size: int
+    ema_momentum: float
+
+    @classmethod
+    def of(cls, params: Mapping[str, Any]) -> "Settings":
+        given: dict[str, Any] = {**DEFAULTS, **params}
+        for name, value in given.items():
+            check(name, value)
+        layers = tuple(map(int, listed(given["layers"])))
+        rates = listed(given["dropout"])
+        return cls(
+            layers,
+            tuple(float(rates[min(layer, len(rates) - 1)] or 0) for layer in range(len(layers))),
+            given["activation"],
+            given["learning_rate"],
+            given["l2"] or 0.0,
+            given["batch_size"],
+            given["ema_momentum"] or 0.0,
+        )

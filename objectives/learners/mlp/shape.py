@@ -1,0 +1,107 @@
+"""What a compiled loop is specific to. Row counts and every real-valued setting are left out, as its inputs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from objectives.learners.base import Fold
+from objectives.learners.mlp.settings import Settings
+from objectives.truth import Task
+
+COLUMN_STEP = 8
+MAX_WEIGHTS = 10_000_000
+MAX_BATCH_VALUES = 50_000_000
+FEED_VALUES = 500_000
+MAX_FEED_STEPS = 256
+STACK = 5
+STACKED_WORK = 100_000
+
+
+def padded(columns: int) -> int:
+    """Folds whose one-hot columns differ by a rare category or two mostly come to the same number."""
+    return -(-columns // COLUMN_STEP) * COLUMN_STEP
+
+
+def output_count(fold: Fold) -> int:
+    return fold.classes if fold.task == "multiclass" else 1
+
+
+@dataclass(frozen=True)
+class Shape:
+    sizes: tuple[int, ...]
+    """The widths from input to output."""
+    batch: int
+    activation: str
+    task: Task
+
+    def __post_init__(self) -> None:
+        if self.weights > MAX_WEIGHTS:
+            raise ValueError(f"The network has over {MAX_WEIGHTS:,} weights. Use narrower layers or fewer columns.")
+        if self.batch * sum(self.sizes) > MAX_BATCH_VALUES:
+            raise ValueError(f"A batch needs over {MAX_BATCH_VALUES:,} values in memory. Lower batch_size.")
+
+    @classmethod
+    def of(cls, settings: Settings, fold: Fold) -> "Shape":
+        rows, columns = fold.x.shape
+        # A batch larger than the table is the table. A power of two keeps the folds in one shape.
+        batch = min(settings.batch_size, 1 << (rows - 1).bit_length())
+        return cls((padded(columns), *settings.layers, output_count(fold)), batch, settings.activation, fold.task)
+
+    @cached_property
+    def spans(self) -> list[tuple[int, int, int]]:
+        """Each layer's (start, inputs, outputs) in the one vector of a network's weights: kernel, then bias."""
+        spans, start = [], 0
+        for inputs, outputs in pairwise(self.sizes):
+            spans.append((start, inputs, outputs))
+            start += (inputs + 1) * outputs
+        return spans
+
+    @property
+    def weights(self) -> int:
+        return sum((inputs + 1) * outputs for _, inputs, outputs in self.spans)
+
+    @property
+    def row(self) -> int:
+        """The length of a training row: inputs, targets and its weight."""
+        return self.sizes[0] + self.sizes[-1] + 1
+
+    @property
+    def stack(self) -> int:
+        """How many networks one loop holds. Stacking saves a step's fixed cost, which only small networks feel.
+
+        It depends on the shape alone, so a network meets the same arithmetic alone as in company.
+        """
+        return STACK if self.weights * self.batch <= STACKED_WORK else 1
+
+    @property
+    def steps(self) -> int:
+        """How many batches the loop is fed at a time: enough to hide the call, few enough to stay in cache."""
+        return min(max(FEED_VALUES // (self.stack * self.batch * self.row), 1), MAX_FEED_STEPS)
+
+
+class Feed(NamedTuple):
+    """The loop's inputs for one call. Each has the stack as its first axis."""
+
+    rows: np.ndarray
+    """(stack, steps, batch, row)"""
+    schedule: np.ndarray
+    """(stack, steps, 4): one over the batch's rows, 1 for a real step, Adam's step size, the average's step size."""
+    keys: np.ndarray
+    """(stack, steps): the seed of each step's dropout masks."""
+    keep: np.ndarray
+    """(stack, hidden layers): one minus the dropout rate."""
+    l2: np.ndarray
+
+    @classmethod
+    def idle(cls, shape: Shape) -> "Feed":
+        """A feed whose steps change nothing."""
+        return cls(
+            np.zeros((shape.stack, shape.steps, shape.batch, shape.row), np.float32),
+            np.zeros((shape.stack, shape.steps, 4), np.float32),
+            np.zeros((shape.stack, shape.steps), np.uint32),
+            np.ones((shape.stack, len(shape.sizes) - 2), np.float32),
+            np.zeros(shape.stack, np.float32),
+        )

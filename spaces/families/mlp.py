@@ -1,0 +1,103 @@
+"""Dense networks trained by Adam, with the meanings and defaults that Keras gives these parameters.
+
+`layers` holds the hidden widths. `dropout` is one rate, or a rate per hidden layer: a short list repeats its last
+rate and a long one is cut, so any `dropout` goes with any `layers`. `l2` penalises every kernel and no bias.
+With `ema_momentum` the network predicts with a moving average of its weights, as under Adam's `use_ema`.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from spaces.errors import InputError, nearest
+from spaces.family import Family, names
+from spaces.values import Range, is_number
+
+ACTIVATIONS = names("relu elu silu tanh sigmoid")
+MAX_LAYERS = 32
+MAX_WIDTH = 4096
+
+DEFAULTS = {
+    "layers": [32, 16],
+    "dropout": 0.0,
+    "activation": "relu",
+    "learning_rate": 0.001,
+    "l2": 0.0,
+    "batch_size": 32,
+    "ema_momentum": 0.0,
+}
+# Each pair of layers and batch size is compiled once in every worker, so there are few of them.
+RANGES = {
+    "epochs": Range(3, 300, log=True),
+    "layers": [[64, 64], [128, 128]],
+    "batch_size": 128,
+    "dropout": Range(0, 0.5),
+    "learning_rate": Range(0.001, 0.02, log=True),
+    "l2": Range(1e-6, 0.003, log=True),
+    "ema_momentum": 0.99,
+}
+GRID = {
+    "epochs": [25, 50, 100, 200, 400],
+    "layers": [[8], [32, 16], [64, 64, 32, 32]],
+    "dropout": [0.0, 0.1, [0.2, 0.1], 0.3, 0.5],
+    "l2": [0.0, 0.001],
+}
+STARTED = names("layers batch_size dropout learning_rate l2 ema_momentum")
+STARTS = [([64, 64], 128, 0.1, 0.006, 1e-4, 0.99), ([128, 128], 128, 0.15, 0.004, 1e-5, 0.99)]
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _is_rate(value: Any) -> bool:
+    return value is None or (is_number(value) and 0 <= value < 1)
+
+
+def _is_width(value: Any) -> bool:
+    return is_number(value) and value % 1 == 0 and 1 <= value <= MAX_WIDTH
+
+
+RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "layers": (
+        lambda value: len(listed(value)) <= MAX_LAYERS and all(map(_is_width, listed(value))),
+        f"a list of up to {MAX_LAYERS} whole widths from 1 to {MAX_WIDTH}, as in layers = [[32, 16], [64]]",
+    ),
+    "dropout": (
+        lambda value: value != [] and all(map(_is_rate, listed(value))),
+        "a rate from 0 to below 1, or one for each layer, as in dropout = [[0.2, 0.1]]",
+    ),
+    "ema_momentum": (_is_rate, "a number from 0 to below 1"),
+    "learning_rate": (lambda value: is_number(value) and value > 0, "a number above 0"),
+    "l2": (lambda value: value is None or (is_number(value) and value >= 0), "a number of at least 0"),
+    "batch_size": (lambda value: is_number(value) and value >= 1, "a whole number of at least 1"),
+}
+
+
+def check(name: str, value: Any) -> None:
+    if name == "activation" and value not in ACTIVATIONS:
+        raise InputError(f"there is no activation '{value}'. {nearest(str(value), ACTIVATIONS)}")
+    if name in RULES and not RULES[name][0](value):
+        raise InputError(f"{name} cannot be {value!r}. Give {RULES[name][1]}.")
+
+
+FAMILIES = [
+    Family(
+        "mlp",
+        learner="objectives.learners.mlp:Mlp",
+        libraries=("tensorflow",),
+        preload=("objectives.learners.mlp.loop",),
+        cost=lambda rows, columns: 0.03 + rows * (columns + 100) * 5e-7,
+        integers=names("epochs batch_size"),
+        reals=names("learning_rate l2 ema_momentum"),
+        others=names("layers dropout activation"),
+        check=check,
+        stop="epochs",
+        default_stop=100,
+        together=names("dropout learning_rate l2 ema_momentum"),
+        prepare={"scale": True},
+        takes_missing=False,
+        spaces={"mlp": RANGES, "mlp-grid": GRID},
+        starts=tuple(dict(zip(STARTED, start, strict=True)) for start in STARTS),
+        warm_up=4.0,
+    )
+]
