@@ -1,2 +1,6 @@
 class RunError(RuntimeError):
     """The input was fine but the run could not go on. What it had finished is kept."""
+
+
+class WorkersLost(RunError):
+    """Ray, or its cluster, has gone."""

@@ -1,10 +1,7 @@
 """What a run's folder records about its search, and setting that search up again from it."""
 
-import platform
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -14,40 +11,23 @@ import tomli_w
 from objectives.metrics.names import is_own
 from objectives.metrics.own import metric_file
 from objectives.model.manifest import damaged
+from search.backend.urls import without_secrets
 from search.files import write_whole
+from search.libraries import library_versions
 from search.options import Options
 from search.results.folder import CODE, MANIFEST, OPTIONS, RunFolder, write_manifest
 from search.setup import Setup, set_up
-from search.version import VERSION
 from spaces.errors import InputError
 from spaces.space import Space
 
-LIBRARIES = (
-    "numpy",
-    "scikit-learn",
-    "xgboost",
-    "xgboost-cpu",
-    "lightgbm",
-    "tensorflow",
-    "tensorflow-cpu",
-    "optuna",
-    "ray",
-)
 OF_ONE_COMMAND = ("out", "cpus", "backend", "address")
 """Where a command ran says nothing of where the next should."""
-
-
-def library_versions() -> dict[str, str]:
-    versions = {"python": platform.python_version(), "foldsearch": VERSION}
-    for name in LIBRARIES:
-        with suppress(metadata.PackageNotFoundError):
-            versions[name.removesuffix("-cpu")] = metadata.version(name)
-    return versions
 
 
 def describe_run(path: Path, setup: Setup, spaces: Sequence[Space], from_memory: bool) -> None:
     """`spaces` are all that were asked for, with any that this command has no time for."""
     options = {name: value for name, value in setup.options.to_plain().items() if name not in OF_ONE_COMMAND}
+    options |= {"data": without_secrets(options["data"])} if "data" in options else {}
     code = [(space.family.estimator, space.objects) for space in spaces]
     has_code = any(estimator is not None or objects for estimator, objects in code)
     if has_code:
@@ -93,7 +73,7 @@ def set_up_again(
     setup = set_up(Options.of(options | changes), _spaces(run, trust), data, warm_up=search)
     if setup.table.fingerprint != run.fingerprint:
         raise InputError(
-            f"{source or 'The table'} has changed since {run.path} was started, so new scores could not be compared "
+            f"{without_secrets(source) or 'The table'} has changed since {run.path} was started, so new scores could not be compared "
             "with its old ones. The run is untouched. Give the original with --data FILE, or start a new run."
         )
     return setup

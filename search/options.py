@@ -17,7 +17,6 @@ from spaces.space import Space
 STRATEGIES = ("auto", "grid", "random", "tpe", "coordinate")
 BACKENDS = ("auto", "ray", "inline")
 UNITS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
-LISTS = ("drop", "categorical", "na", "space")
 DURATIONS = ("time", "fit_timeout")
 WHOLE_NUMBERS = {"folds": 2, "repeats": 1, "seed": 0, "candidates": 1, "cpus": 1, "disk": 1}
 """With the least value of each."""
@@ -60,6 +59,9 @@ class Options(TableOptions):
         plain["space"] = [space for space in self.space if isinstance(space, str)]
         plain = {name: list(value) if name in LISTS else value for name, value in plain.items()}
         return _from_folder(Path.cwd(), {name: value for name, value in plain.items() if value not in (None, [])})
+
+
+LISTS = {field.name for field in fields(Options) if field.default == ()}
 
 
 def parse_duration(text: Any, name: str = "time") -> float:

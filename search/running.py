@@ -9,10 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from search.backend.joining import join_cluster
 from search.backend.pool import Pool
-from search.errors import RunError
+from search.backend.urls import without_secrets
+from search.errors import RunError, WorkersLost
 from search.finishing import finish, write_leaderboard, write_report_in_time
-from search.manifest import describe_run, library_versions, set_up_again
+from search.libraries import library_versions
+from search.manifest import describe_run, set_up_again
 from search.observer import Observer
 from search.options import Options
 from search.results.folder import MANIFEST, RunFolder, check_vacant, locked, write_manifest
@@ -46,6 +49,7 @@ def start_run(options: Options, observer: Observer, data: Any = None, started: f
     spaces = load_spaces(options.space)
     setup = set_up(options, spaces, data)
     _state(setup, observer)
+    _join(setup, observer)
     path = _make_folder(options)
     with _disk_errors(path), locked(path):
         check_vacant(path)
@@ -73,8 +77,11 @@ def resume_run(
                 observer.say(
                     f"Warning: the run began with {name} {then} and this is {now}. New fits may differ a little."
                 )
+        _join(setup, observer)
         kept = {
-            name: value for name, value in setup.options.to_plain().items() if name in ("candidates", "data", "holdout")
+            name: without_secrets(value)
+            for name, value in setup.options.to_plain().items()
+            if name in ("candidates", "data", "holdout")
         }
         write_manifest(path, {**run.manifest, "options": run.options | kept})
         return _search(setup, run, observer, started)
@@ -99,12 +106,20 @@ def _search(setup: Setup, run: RunFolder, observer: Observer, started: float) ->
             pool.close()
             observer.say(f"Stopped. What had finished is kept. Go on with: python -m search resume {run.path}")
             return Outcome(run.path, write_leaderboard(setup, run, pool)[1], interrupt)
+        except WorkersLost as error:
+            raise RunError(f"{error} What had finished is kept: python -m search resume {run.path}") from None
     return Outcome(run.path, board)
 
 
 def _state(setup: Setup, observer: Observer) -> None:
     for line in (*setup.facts, *(f"Warning: {warning}" for warning in setup.warnings)):
         observer.say(line)
+
+
+def _join(setup: Setup, observer: Observer) -> None:
+    if setup.options.address:
+        libraries = (library for family in setup.families.values() for library in family.libraries)
+        join_cluster(setup.options.address, libraries, observer.say)
 
 
 def _make_folder(options: Options) -> Path:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from objectives.unit import Record
+from search.backend.demand import Demand
 from search.backend.dispatch import dispatch
 from search.backend.pool import Pool
 from search.observer import Observer, Progress
@@ -50,6 +51,7 @@ class Search:
         self.counts: Counter[str] = Counter()
         self.best: Record | None = None
         self.cells = math.prod(setup.table.truth.shape)
+        self.demand = Demand(pool) if options.address else None
         self.bytes_since_thinning = 0
         self.set_up_seconds = time.monotonic() - started
         self._count(history)
@@ -59,7 +61,10 @@ class Search:
         options = self.setup.options
         if options.address or options.backend == "ray":
             self.pool.start_ray(options.address, options.cpus)
-        return dispatch(self.pool, self.work, self.seconds_left, self._tick)
+        ended = dispatch(self.pool, self.work, self.seconds_left, self._tick)
+        if self.demand:
+            self.demand.end()
+        return ended
 
     def seconds_left(self) -> float:
         """For searching: what comes after it must fit in the budget too."""
@@ -96,6 +101,10 @@ class Search:
         undecided = options.backend == "auto" and self.pool.ray is None and self.pool.cpus > 1 and self.costs.mean
         if undecided and worth_ray(left or 0, max(self.setup.families[name].warm_up for name in self.costs.mean)):
             self.pool.start_ray()
+        if self.demand:
+            self.demand.update(left)
+        while self.pool.notices:
+            self.observer.say(self.pool.notices.pop(0))
         counts = (self.counts[status] for status in ("finished", "dropped", "failed"))
         on_ray = any(worker.on_ray for worker in busy) or not self.pool.local
         self.observer.progress(Progress(time.monotonic() - self.started, left, *counts, self.best, len(busy), on_ray))

@@ -15,7 +15,9 @@ from objectives.metrics.safe_cut import too_few_rows
 from objectives.prepare.preparation import check_choices
 from objectives.table.table import Table
 from search.backend.cpus import granted_cpus, workers_in_memory
+from search.backend.joining import find_head
 from search.backend.launcher import launcher
+from search.backend.urls import on_disk
 from search.options import Options
 from search.planner import Costs
 from search.text import counted, duration
@@ -81,11 +83,14 @@ def early_modules(spaces: Sequence[Space]) -> list[str]:
 def set_up(options: Options, spaces: Sequence[Space], data: Any = None, warm_up: bool = True) -> Setup:
     """`data` is a DataFrame that stands in for `options.data`."""
     options = _with_strategy(options, spaces)
+    if options.address:
+        find_head(options.address)
     if warm_up:
         launcher().preload(early_modules(spaces))
     from objectives.table.loading import load_table  # after the launcher has its work, so that the imports overlap
 
-    table = load_table(options.data if data is None else data, options)
+    with on_disk(options.data if data is None else data) as source:
+        table = load_table(source, options)
     metric = parse_metric(options.metric, table.truth.task, options.cut)
     for space in spaces:
         listed = {name: values.values for name, values in space.params.items() if isinstance(values, Choice)}

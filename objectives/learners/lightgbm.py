@@ -7,6 +7,7 @@ from typing import Any
 import lightgbm
 import numpy as np
 
+from objectives.learners.arrays import softmax
 from objectives.learners.base import Fit, Fold, Learner, Predictor, attempt
 from objectives.learners.boosting import constructor_code, own_loss, probabilities
 from objectives.truth import Task
@@ -99,7 +100,4 @@ def _with_bagging(params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _link(task: Task, raw: np.ndarray) -> np.ndarray:
-    if task == "multiclass":
-        odds = np.exp(raw - raw.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
-    return 1 / (1 + np.exp(-np.maximum(raw, -700))) if task == "binary" else raw
+    return softmax(raw[:, None])[:, 1] if task == "binary" else softmax(raw) if task == "multiclass" else raw

@@ -103,13 +103,15 @@ class AtCut(Metric):
     def _cuts_near_best(self, sample: Sample) -> np.ndarray:
         """A few corners of each ROC curve, dense around the best cut: that is where a draw's best cut falls."""
         whole = Confusion.of(sample.curve.counts(np.zeros_like(sample.fold), 1)[0])
-        reach = np.arcsinh(whole.tp.shape[1] / 3)
-        offsets = np.rint(3 * np.sinh(np.linspace(-reach, reach, 2 * CUTS_EACH_SIDE + 1))).astype(int)
+        steps = np.arange(-CUTS_EACH_SIDE, CUTS_EACH_SIDE + 1)
+        stretch = np.sign(steps) * (steps / CUTS_EACH_SIDE) ** 4
         is_corner = np.diff(whole.fp, append=np.inf) > 0
-        picked = np.zeros((len(is_corner), len(offsets) + 1), int)
+        picked = np.zeros((len(is_corner), len(steps) + 1), int)
         for row, best in enumerate(self.best_cut(whole)):
             corners = np.flatnonzero(is_corner[row])
-            picked[row, 1:] = corners.take(np.searchsorted(corners, best) + offsets, mode="clip")
+            centre = corners.searchsorted(best)
+            offsets = steps + stretch * np.where(steps < 0, centre, len(corners) - centre)
+            picked[row, 1:] = corners.take(centre + offsets.astype(int), mode="clip")
         return picked
 
 

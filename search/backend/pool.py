@@ -14,9 +14,9 @@ import cloudpickle
 from search.backend.channels import take_over
 from search.backend.job import Crash, Job, write_job
 from search.backend.launcher import launcher
-from search.backend.messages import Problem, Ready, Rest, Serve
+from search.backend.messages import Notice, Problem, Ready, Rest, Serve
 from search.backend.worker import Worker
-from search.errors import RunError
+from search.errors import RunError, WorkersLost
 from spaces.errors import InputError
 
 MOST_FALSE_STARTS = 20
@@ -49,6 +49,8 @@ class Pool:
         self.ray: Connection | None = None
         self.address: str | None = None
         self.false_starts = 0
+        self.notices: list[str] = []
+        """From a cluster, for the user."""
 
     def __enter__(self) -> Self:
         return self
@@ -63,11 +65,18 @@ class Pool:
         self.job_path.unlink(missing_ok=True)
 
     def start_ray(self, address: str | None = None, most_workers: int | None = None) -> None:
-        """On a private Ray with the pool's CPUs or, given an address, on a cluster. This returns at once."""
+        """On a private Ray with the pool's CPUs or, given an address, on the cluster joined there. It does not wait."""
         self.address = address
-        self.ray = None if address else self.launcher.resting.pop(("ray", self.cpus), None)
-        self.ray = self.ray or self.launcher.fork("search.backend.host:main", address, self.cpus, self.launcher.folder)
-        self.ray.send(Serve(self.job_path, self.modules, most_workers if address else self.cpus))
+        self.ray = self.launcher.resting.pop(("ray", address or self.cpus), None)
+        self.ray = self.ray or self.launcher.fork(
+            "search.backend.host:on_this_machine", self.cpus, self.launcher.folder
+        )
+        self.tell_ray(Serve(self.job_path, self.modules, most_workers if address else self.cpus))
+
+    def tell_ray(self, message: object) -> None:
+        if self.ray:
+            with suppress(OSError):  # its end shows in `events`
+                self.ray.send(message)
 
     def usable(self) -> list[Worker]:
         """The ready workers that may be given tasks, the least loaded first. They never outnumber the CPUs."""
@@ -136,8 +145,10 @@ class Pool:
         if isinstance(message, Problem):
             self.ray = None
             host.close()
-            raise (InputError if message.bad_input else RunError)(message.text)
-        if connection and message.job_path == self.job_path:
+            raise (InputError if message.bad_input else WorkersLost)(message.text)
+        if isinstance(message, Notice):
+            self.notices.append(message.text)
+        elif connection and message.job_path == self.job_path:
             self.workers.append(Worker(connection, on_ray=True))
         elif connection:
             connection.close()
@@ -149,8 +160,7 @@ class Pool:
     def _release_ray(self) -> None:
         """A private Ray rests for the next search of this process. A cluster gets its CPUs back."""
         if self.ray and not self.address and self.launcher.resting.setdefault(("ray", self.cpus), self.ray) is self.ray:
-            with suppress(OSError):
-                self.ray.send(Rest())
+            self.tell_ray(Rest())
         elif self.ray:
             self.ray.close()
         self.ray = None

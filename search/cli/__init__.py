@@ -22,6 +22,9 @@ COMMANDS = {
     "evaluate": "judge a run's model on a labelled table",
     "export": "write a model folder that stands alone",
     "spaces": "list the built-in spaces, or show one",
+    "submit": "make a run on a Ray cluster, from outside it",
+    "fetch": "bring a submitted run here, finished or not",
+    "stop": "end a submitted run early and fetch it",
 }
 
 

@@ -20,6 +20,7 @@ def arguments(parser: ArgumentParser) -> None:
     table.add_argument("--task", metavar="binary|multiclass|regression", help="default: from the target")
     table.add_argument("--drop", metavar="COL", action="append", help="leave it out; repeatable")
     table.add_argument("--categorical", metavar="COL", action="append", help="its numbers are categories; repeatable")
+    table.add_argument("--numeric", metavar="COL", action="append", help="read it as numbers; repeatable")
     reading_arguments(table)
 
     search = parser.add_argument_group("the search")

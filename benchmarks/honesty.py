@@ -1,0 +1,102 @@
+"""Is `expected` true? Search on small draws of a table, then judge the winner on thousands of its other rows.
+
+One search serves the three metrics: each is a re-ranking, with its own winner, final fit and saved cut.
+"""
+
+import argparse
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks import tables
+from objectives.metrics.names import parse_metric
+from objectives.model.verdict import verdict
+from objectives.table.scoring import read_rows
+from search.models import ModelChoice, open_model
+from search.observer import Observer
+from search.options import Options
+from search.results.folder import RunFolder
+from search.results.leaderboard import leaderboard
+from search.running import start_run
+from spaces import Space
+
+TABLES = ("magic04", "spambase", "phoneme")
+METRICS = ("tpr@1%fpr", "f1", "recall")
+ROWS = 600
+GRID = {
+    "n_estimators": [20, 40, 60, 100],
+    "num_leaves": [4, 8, 16],
+    "learning_rate": [0.05, 0.2],
+    "min_child_samples": [5, 20],
+    "colsample_bytree": [0.5, 1.0],
+}
+STRATEGIES = {
+    "grid": {"space": Space("lightgbm", GRID)},
+    "auto": {"space": ["lightgbm", "xgboost", "extra-trees", "logistic"], "candidates": 24},
+}
+
+
+def one_draw(folder: Path, table: str, strategy: str, seed: int) -> list[dict]:
+    train, test = tables.split(table.removeprefix("shuffled-"), seed, train_size=ROWS)
+    if table.startswith("shuffled-"):
+        train, test = (rows.assign(y=np.random.default_rng(seed).permutation(rows.y)) for rows in (train, test))
+    if not folder.exists():
+        options = {
+            "target": "y",
+            "positive": "1",
+            "metric": METRICS[0],
+            "seed": seed,
+            "backend": "inline",
+            "out": folder,
+        }
+        start_run(Options.of(options | STRATEGIES[strategy]), Observer(), train)
+    found = []
+    for name in METRICS:
+        with RunFolder(folder) as run:
+            board = leaderboard([run], name)
+        model = open_model(folder, ModelChoice(metric=name, data=train))
+        scores = np.concatenate([model.scores(chunk.x) for chunk in read_rows(test, model.schema)])
+        truth = verdict(parse_metric(name, "binary"), model, test.y.to_numpy(), scores)
+        about = {"table": table, "strategy": strategy, "metric": name, "naive": board.candidates[0].score}
+        found.append({**about, **board.expected, "truth": truth["score"], "fpr": truth["metrics"]["fpr"]})
+    return found
+
+
+def summary(draws: pd.DataFrame) -> pd.Series:
+    error = draws.score - draws.truth
+    return pd.Series(
+        {
+            "draws": len(draws),
+            "truth": draws.truth.mean(),
+            "naive - truth": (draws.naive - draws.truth).mean(),
+            "expected - truth": error.mean(),
+            "coverage": draws.truth.between(draws.low, draws.high).mean(),
+            "width": (draws.high - draws.low).mean(),
+            "3.92 x error's sd": 3.92 * error.std(),
+            "FPR at the saved cut": draws.fpr.mean(),
+        }
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="keeps the runs and results, so that a second call goes on")
+    parser.add_argument("--draws", type=int, default=30)
+    arguments = parser.parse_args()
+    cases = [(table, seed) for table in TABLES for seed in range(arguments.draws)]
+    cases += [("shuffled-magic04", seed) for seed in range(arguments.draws // 3)]
+    found = []
+    for table, seed in sorted(cases, key=lambda case: case[1]):
+        for strategy in STRATEGIES:
+            folder = arguments.folder / f"{table}-{strategy}-{seed}"
+            if not (saved := folder / "judged.json").exists():
+                judged = one_draw(folder, table, strategy, seed)
+                saved.write_text(json.dumps(judged))
+            found += json.loads(saved.read_text())
+    print(pd.DataFrame(found).groupby(["metric", "table", "strategy"]).apply(summary).round(4).to_string())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+import contextlib
+from random import Random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from spaces import InputError, Range, Space
+from spaces.families import FAMILIES
+from spaces.loading import built_in, load_spaces
+
+
+def load(tmp_path, text, encoding="utf-8"):
+    (path := tmp_path / "space.toml").write_bytes(text.encode(encoding))
+    return load_spaces([path])[0]
+
+
+def ids(space):
+    return {candidate.id for group in space.grid(Random(0)) for candidate in group}
+
+
+def test_the_article_grid_has_972_distinct_candidates():
+    (space,) = built_in()["xgboost-grid"]
+    assert space.size == len(ids(space)) == 972
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_every_start_lies_in_its_familys_ranges(name):
+    (space,) = built_in()[name]
+    assert all(space.holds(space.candidate(start)) for start in space.family.starts)
+    assert not space.is_grid
+
+
+def test_spelling_does_not_change_a_candidate(tmp_path):
+    clean = load(tmp_path, 'family = "xgboost"\n[params]\nmax_depth = [3, 4]\nsubsample = 1.0\n')
+    typed = load(tmp_path, "family='xgboost'\r\n[params]\r\nsubsample=[1]\r\nmax_depth=[4.0,3,3,]\r\n", "utf-8-sig")
+    assert ids(clean) == ids(typed)
+
+
+def test_a_real_parameter_with_whole_ends_is_not_drawn_whole():
+    space, random = Space("xgboost", {"gamma": {"low": 0, "high": 1}, "max_depth": Range(2, 4)}), Random(0)
+    drawn = [space.sample(random).params for _ in range(200)]
+    assert {params["max_depth"] for params in drawn} == {2, 3, 4}
+    assert len({params["gamma"] for params in drawn}) > 100
+
+
+def test_a_huge_grid_is_counted_not_built():
+    assert Space("xgboost", {name: list(range(1, 101)) for name in FAMILIES["xgboost"].integers}).size == 100**6
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ("max_dept = 3", "Did you mean 'max_depth'"),
+        ("num_leaves = 3", "xgboost has no parameter"),
+        ("max_depth = []", "empty"),
+        ("gamma = {low = 2, high = 1}", "empty"),
+        ("gamma = {low = 0, high = 1, log = true}", "log range"),
+        ("gamma = {min = 0, max = 1}", "low, high"),
+        ("gamma = nan", "finite"),
+        ('gamma = "0.1"', "without quotes"),
+        ("max_depth = 2.5", "whole"),
+        ("n_estimators = 0", "at least 1"),
+        ('balance = "smote"', r"under \[prepare\]"),
+        ('[prepare]\nbalance = "smot"', "Did you mean 'smote'"),
+        ("objective = [[[[[[[1]]]]]]]", "nested"),
+        ("objective = " + "[" * 5000, "too deeply"),
+        ("gamma = 0,1", "not valid TOML.*line 3"),
+    ],
+)
+def test_a_bad_space_names_its_fault(tmp_path, params, message):
+    with pytest.raises(InputError, match=message):
+        load(tmp_path, f'family = "xgboost"\n[params]\n{params}\n')
+
+
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5) | st.dates(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["low", "high", "log", "x"]), inner),
+    max_leaves=6,
+)
+
+
+@settings(max_examples=400)
+@given(st.sampled_from([(family.name, name) for family in FAMILIES.values() for name in family.parameters]), VALUES)
+def test_any_value_is_refused_or_gives_a_space_that_survives_saving(place, value):
+    with contextlib.suppress(InputError):
+        space = Space(place[0], {place[1]: value})
+        assert Space.from_flat(**space.to_json()).sample(Random(0)) == space.sample(Random(0))
