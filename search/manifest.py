@@ -73,8 +73,9 @@ def set_up_again(
     setup = set_up(Options.of(options | changes), _spaces(run, trust), data, warm_up=search)
     if setup.table.fingerprint != run.fingerprint:
         raise InputError(
-            f"{without_secrets(source) or 'The table'} has changed since {run.path} was started, so new scores could not be compared "
-            "with its old ones. The run is untouched. Give the original with --data FILE, or start a new run."
+            f"{without_secrets(source) or 'The table'} has changed since {run.path} was started, so new scores could "
+            "not be compared with its old ones. The run is untouched. Give the original with --data FILE, or start "
+            "a new run."
         )
     return setup
 

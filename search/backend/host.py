@@ -3,52 +3,90 @@
 import os
 import threading
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from search.backend.launcher import end_processes
-from search.backend.messages import Problem
+from search.backend.joining import is_loopback, split_address
+from search.backend.launcher import ONE_THREAD, end_processes
+from search.backend.messages import Joined, Line, Problem
 from search.backend.private_ray import SETTINGS, start_private_ray
 from spaces.errors import InputError
 
+if TYPE_CHECKING:
+    from search.backend.nodes import Nodes
 
-def main(driver: Connection, address: str | None, cpus: int, folder: Path) -> None:
+CLUSTER_SETTINGS = {"RAY_RUNTIME_ENV_IGNORE_GITIGNORE": "1", "RAY_OVERRIDE_JOB_RUNTIME_ENV": "1"}
+
+
+def on_this_machine(driver: Connection, cpus: int, folder: Path) -> None:
+    with _to_the_end(line := Line(driver)):
+        start_private_ray(cpus, folder)
+        _run_tune(line, None, folder)
+
+
+def on_cluster(driver: Connection, head: str, code: Path, needs: Sequence[str], folder: Path) -> None:
+    with _to_the_end(line := Line(driver)):
+        _join(head, code)
+        from search.backend.nodes import Nodes
+
+        _beside(line, lambda: _watch_head(line, head))
+        (nodes := Nodes(needs, line.say)).check()
+        line.send(Joined())
+        _run_tune(line, nodes, folder)
+
+
+def _run_tune(line: Line, nodes: "Nodes | None", folder: Path) -> None:
+    from search.backend.trials import Crew
+
+    crew = Crew(line, nodes)
+    _beside(line, crew.follow_driver)
+    if nodes:
+        _beside(line, lambda: nodes.watch(crew.give_up))
+    crew.run_tune(folder)
+
+
+def _join(head: str, code: Path) -> None:
+    os.environ.update(SETTINGS | CLUSTER_SETTINGS)
+    if is_loopback(split_address(head)[0]):  # or Ray looks for another address by routing towards a public one
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    os.chdir(code)  # workers import first from this path, so it must not be that of an older copy of the project
+    import ray
+    from ray.exceptions import AuthenticationError
+
+    environment = {"py_modules": sorted(map(str, code.iterdir())), "env_vars": ONE_THREAD | SETTINGS}
     try:
-        if address is None:
-            start_private_ray(cpus, folder)
-        else:
-            _join(address)
-        from search.backend.trials import Crew
+        ray.init(address=head, log_to_driver=False, runtime_env=environment)
+    except AuthenticationError:
+        raise InputError(
+            f"The token for the cluster at {head} is missing or wrong. Put the cluster's token in RAY_AUTH_TOKEN "
+            "or in ~/.ray/auth_token. If it was started without one, set RAY_AUTH_MODE=disabled."
+        ) from None
 
-        crew = Crew(driver, local=address is None)
-        threading.Thread(target=_follow, args=(crew.follow_driver,), daemon=True).start()
-        crew.run_tune(folder)
+
+def _watch_head(line: Line, head: str) -> None:
+    from search.backend.nodes import until_silent
+
+    until_silent(*split_address(head))
+    line.send(Problem(f"The cluster's head at {head} has stopped answering."))
+
+
+def _beside(line: Line, duty: Callable[[], None]) -> None:
+    threading.Thread(target=_to_the_end(line)(duty), daemon=True).start()
+
+
+@contextmanager
+def _to_the_end(line: Line) -> Iterator[None]:
+    """However the block ends, this process does too. Our trials die with it, on a cluster as well."""
+    try:
+        yield
     except Exception as error:
         traceback.print_exc()
         bad_input = isinstance(error, InputError)
         with suppress(OSError):
-            driver.send(Problem(str(error) if bad_input else f"Ray failed: {error!r}", bad_input))
+            line.send(Problem(str(error) if bad_input else f"Ray failed: {error!r}", bad_input))
     finally:
-        _leave()
-
-
-def _join(address: str) -> None:
-    os.environ.update(SETTINGS)
-    import ray
-
-    ray.init(address=address, log_to_driver=False)
-
-
-def _follow(until_driver_leaves: Callable[[], None]) -> None:
-    try:
-        until_driver_leaves()
-    finally:
-        _leave()
-
-
-def _leave() -> None:
-    """Our trials die with us, on a cluster too."""
-    end_processes(os.getpid())
-    os._exit(0)
+        end_processes(os.getpid())
+        os._exit(0)

@@ -65,7 +65,7 @@ class Pool:
         self.job_path.unlink(missing_ok=True)
 
     def start_ray(self, address: str | None = None, most_workers: int | None = None) -> None:
-        """On a private Ray with the pool's CPUs or, given an address, on the cluster joined there. It does not wait."""
+        """On a private Ray with the pool's CPUs or, given an address, on the cluster joined there. Returns at once."""
         self.address = address
         self.ray = self.launcher.resting.pop(("ray", address or self.cpus), None)
         self.ray = self.ray or self.launcher.fork(

@@ -16,9 +16,10 @@ from ray.exceptions import RayError
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
-from search.backend.channels import hand_over, hang_up
+from search.backend.channels import hang_up
 from search.backend.job import read_job
-from search.backend.messages import Ready, Serve
+from search.backend.messages import Line, Ready, Serve, Want
+from search.backend.nodes import Nodes
 from search.backend.trial import Trial
 from search.backend.worker import Hello
 
@@ -31,18 +32,30 @@ class Order(NamedTuple):
 
 
 class Crew:
-    def __init__(self, driver: Connection, local: bool) -> None:
-        self.driver, self.local = driver, local
+    def __init__(self, driver: Line, nodes: Nodes | None) -> None:
+        """Without `nodes`, Ray is our own, on this machine."""
+        self.driver, self.nodes = driver, nodes
         self.changed = threading.Condition()
         self.order: Order | None = None
-        self.wanted = 0
+        self.serve: Serve | None = None
+        self.want = Want()
+        self.relays: dict[Connection, str] = {}
+        """With the node that each leads to."""
         self.hired: set[str] = set()
         self.lost: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self.false_starts = 0
 
+    @property
+    def wanted(self) -> int:
+        """Trials beyond the free CPUs wait, and that is how an autoscaler is asked: the request ends when we do."""
+        bounds = [self.serve.workers if self.serve else 0, self.want.most]
+        if self.nodes:
+            bounds.append(min(max(self.want.least, self.nodes.cpus), self.nodes.most_cpus))
+        return min(bound for bound in bounds if bound is not None)
+
     def run_tune(self, folder: Path) -> None:
         with self.changed:
-            self.changed.wait_for(lambda: self.wanted)
+            self.changed.wait_for(lambda: self.serve)
         tune.Tuner(
             Trial,
             tune_config=tune.TuneConfig(num_samples=-1, search_alg=_Hiring(self), scheduler=_Parking(self)),
@@ -56,7 +69,10 @@ class Crew:
     def follow_driver(self) -> None:
         with suppress(EOFError, OSError):
             while True:
-                message, order = self.driver.recv(), None
+                message, order = self.driver.connection.recv(), None
+                if isinstance(message, Want):
+                    self.want = message
+                    continue
                 if isinstance(message, Serve):
                     with suppress(FileNotFoundError):  # that search ended while Ray was starting
                         pickled, buffers = read_job(message.job_path)
@@ -66,8 +82,15 @@ class Crew:
                 with self.changed:
                     self.order = order
                     if order:
-                        self.wanted = message.workers or int(ray.cluster_resources().get("CPU", 0))
+                        self.serve = message
                     self.changed.notify_all()
+
+    def give_up(self, node: str) -> None:
+        """The driver sees the node's workers die, and sends their tasks elsewhere."""
+        for relay, leads_to in list(self.relays.items()):
+            if leads_to == node:
+                with suppress(OSError):
+                    hang_up(relay)
 
     def attend(self, trial: Any, actor: Any) -> None:
         """Serve one search after another with a trial, until it dies or is given up."""
@@ -76,7 +99,7 @@ class Crew:
             while True:
                 with self.changed:
                     done = self.changed.wait_for(lambda done=done: self.order is not done and self.order)  # type: ignore[misc]
-                if not self._relay(actor, done):
+                if not self._relay(actor, done) or self.nodes:  # a cluster gets its CPU back
                     break
         ray.kill(actor)
         self.hired.discard(trial.trial_id)
@@ -85,15 +108,18 @@ class Crew:
     def _relay(self, actor: Any, order: Order) -> bool:
         """Return whether the trial is idle and well when the driver hangs up."""
         node, pid = ray.get(actor.load.remote(order.job, order.serve.modules))
+        if self.nodes and not self.nodes.is_equipped(node):
+            threading.Event().wait()  # it keeps the CPU, or the next trial would come to this node too
         ours, theirs = Pipe()
-        ours.send(Hello(f"ray/{node[:8]}/{pid}", pid if self.local else None))
-        with self.changed:
-            hand_over(self.driver, Ready(order.serve.job_path), theirs)
+        self.relays[ours] = node
+        ours.send(Hello(f"ray/{node[:8]}/{pid}", None if self.nodes else pid))
+        self.driver.hand_over(Ready(order.serve.job_path), theirs)
         answers: queue.Queue[Any] = queue.Queue()
         threading.Thread(target=_send_back, args=(answers, ours), daemon=True).start()
         with suppress(EOFError, OSError):
             while True:
                 answers.put(actor.answer.remote(ours.recv_bytes()))
+        del self.relays[ours]
         idle = not answers.unfinished_tasks
         answers.put(None)
         return idle
@@ -146,6 +172,9 @@ class _Parking(_Unsaved, FIFOScheduler):
             raise RuntimeError("its trials keep dying as they start")
         while not self.crew.lost.empty():
             tune_controller.stop_trial(self.crew.lost.get())
+        if (surplus := len(self.crew.hired) - self.crew.wanted) > 0:
+            for trial in [trial for trial in tune_controller.get_trials() if trial.status == "PENDING"][-surplus:]:
+                tune_controller.stop_trial(trial)
         if not (pending := super().choose_trial_to_run(tune_controller)):
             time.sleep(0.02)  # with every trial parked, Tune's loop would spin
         return pending

@@ -1,0 +1,21 @@
+"""What a job is told to do. It travels as a file, so no word of the user's passes through a shell."""
+
+from typing import Any, NamedTuple
+
+ORDER, CONFIG, EARLIER_RUN = "order.json", "order.toml", "earlier-run.zip"
+BEGINS = "The job has started. Its run is made in "
+"""In the job's log, what comes before this line is Ray's and what follows is for the user."""
+
+
+class Order(NamedTuple):
+    job: str
+    arguments: list[str]
+    """For `run`, or for `resume` after the run's folder."""
+    own_names: dict[str, Any]
+    """The options that name files, as they are on the user's machine."""
+    libraries: dict[str, str]
+    """Their versions on the user's machine."""
+
+
+def archive_name(job: str) -> str:
+    return f"{job}.zip"

@@ -1,0 +1,124 @@
+"""A cluster's nodes: what each has installed, and whether it still answers."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from importlib.util import find_spec
+from typing import NamedTuple
+
+import ray
+from ray.exceptions import RayError
+
+from search.backend.joining import answers
+from search.backend.private_ray import most_cpus_of_autoscaler
+from search.libraries import differences, library_versions
+from search.text import counted
+from spaces.errors import InputError
+
+SURVEY_SECONDS = 20
+PROBE_SECONDS, PAUSE_SECONDS, MISSES = 2.0, 1.0, 3
+"""A node that misses this many probes in a row is lost. Ray's own check takes a minute."""
+SPARE_CPUS = 8
+"""Asked for beyond the cluster's, in case it has an autoscaler that states no limit."""
+
+
+class Node(NamedTuple):
+    ip: str
+    port: int
+    cpus: int
+
+
+class Nodes:
+    def __init__(self, needs: Sequence[str], say: Callable[[str], None]) -> None:
+        """`needs` are the modules without which a node cannot do the search's fits."""
+        self.needs, self.say = needs, say
+        self.alive = _alive()
+        self.limit = most_cpus_of_autoscaler()
+        self.versions = library_versions()
+        self.lacking: dict[str, list[str]] = {}
+        self.lock = threading.Lock()
+
+    @property
+    def cpus(self) -> int:
+        return sum(node.cpus for node in self.alive.values())
+
+    @property
+    def most_cpus(self) -> int:
+        return max(self.cpus, self.limit or self.cpus + SPARE_CPUS)
+
+    def check(self) -> None:
+        """Before any fit. A node that is slow to answer is surveyed with its first trial, as a new one is."""
+        if not self.cpus and not self.limit:
+            raise InputError(
+                "The cluster has no CPUs, and no autoscaler that offers any. "
+                "Add a worker node, or start the head with --num-cpus above 0."
+            )
+        surveys = {self._survey(id_): id_ for id_, node in self.alive.items() if node.cpus}
+        self.say(f"Cluster: {counted(self.cpus, 'CPU')} on {counted(len(surveys), 'node')}{self._outlook()}")
+        for survey in ray.wait(list(surveys), num_returns=len(surveys), timeout=SURVEY_SECONDS)[0] if surveys else ():
+            with suppress(RayError):
+                self._note(surveys[survey], *ray.get(survey))
+        if surveys and all(self.lacking.get(id_) for id_ in surveys.values()):
+            raise InputError("No node has the libraries for these spaces. Install them there, or choose other spaces.")
+
+    def is_equipped(self, id_: str) -> bool:
+        if id_ not in self.lacking:
+            self._note(id_, *ray.get(self._survey(id_)))
+        return not self.lacking[id_]
+
+    def watch(self, give_up: Callable[[str], None]) -> None:
+        """For ever. A node's kernel takes a connection however busy its CPUs are, so a slow node is not a lost one."""
+        misses: Counter[str] = Counter()
+        with ThreadPoolExecutor(64) as threads:
+            while True:
+                with suppress(RayError):
+                    self.alive = _alive()
+                probes = {id_: threads.submit(answers, *node[:2], PROBE_SECONDS) for id_, node in self.alive.items()}
+                for id_, probe in probes.items():
+                    misses[id_] = 0 if probe.result() else misses[id_] + 1
+                    if misses[id_] == MISSES:
+                        self.say(f"Node {self.alive[id_].ip} has stopped answering. Its work goes to the others.")
+                    if misses[id_] >= MISSES:
+                        give_up(id_)
+                time.sleep(PAUSE_SECONDS)
+
+    def _outlook(self) -> str:
+        if self.cpus and not ray.available_resources().get("CPU"):
+            return ", all in use by other jobs, so the search waits for some"
+        return ", and its autoscaler can add more" if self.limit > self.cpus else ""
+
+    def _survey(self, id_: str) -> ray.ObjectRef:
+        return _installed.options(label_selector={"ray.io/node-id": id_}).remote(self.needs)
+
+    def _note(self, id_: str, ip: str, versions: dict[str, str], lacking: list[str]) -> None:
+        with self.lock:
+            if id_ in self.lacking:
+                return
+            if lacking:
+                self.say(f"Warning: node {ip} lacks {', '.join(lacking)}, so it gets no work.")
+            elif differing := differences(versions, self.versions):
+                self.say(f"Warning: node {ip} differs from this one: {differing}. Its fits may differ a little.")
+            self.lacking[id_] = lacking
+
+
+def until_silent(host: str, port: int) -> None:
+    misses = 0
+    while misses < MISSES:
+        time.sleep(PAUSE_SECONDS)
+        misses = 0 if answers(host, port, PROBE_SECONDS) else misses + 1
+
+
+def _alive() -> dict[str, Node]:
+    return {
+        node["NodeID"]: Node(node["NodeManagerAddress"], node["NodeManagerPort"], int(node["Resources"].get("CPU", 0)))
+        for node in ray.nodes()
+        if node["Alive"]
+    }
+
+
+@ray.remote(num_cpus=0, max_retries=0)
+def _installed(needs: Sequence[str]) -> tuple[str, dict[str, str], list[str]]:
+    return ray.util.get_node_ip_address(), library_versions(), [name for name in needs if not find_spec(name)]

@@ -1,0 +1,29 @@
+"""Arguments that the commands for a cluster's jobs take."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from search.observer import Observer
+
+if TYPE_CHECKING:
+    from search.backend.jobs.remote import RemoteRun
+
+
+def url_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--jobs-url", required=True, metavar="URL", help="the cluster's dashboard, such as http://127.0.0.1:8265"
+    )
+
+
+def job_arguments(parser: ArgumentParser) -> None:
+    url_argument(parser)
+    parser.add_argument("job", metavar="JOB", help="the name that `submit` printed")
+    parser.add_argument("--out", metavar="DIR", type=Path, help="the run's folder (default: runs/JOB)")
+
+
+def named_job(arguments: Namespace, observer: Observer) -> "RemoteRun":
+    from search.backend.jobs.api import JobsApi
+    from search.backend.jobs.remote import RemoteRun
+
+    return RemoteRun(JobsApi(arguments.jobs_url), arguments.job, arguments.out, observer)

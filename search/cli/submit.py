@@ -1,0 +1,48 @@
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from search.cli import run
+from search.cli.jobs import url_argument
+from search.cli.shared import given_options, trust_argument
+from search.options import Options
+from spaces.errors import InputError
+
+OF_RESUME = ("data", "holdout", "time", "candidates", "cpus", "fit_timeout", "backend")
+
+
+def arguments(parser: ArgumentParser) -> None:
+    url_argument(parser)
+    parser.add_argument("--no-wait", action="store_true", help="print the job's name and leave; `fetch` collects it")
+    parser.add_argument("--resume", metavar="RUN", type=Path, help="go on with this run; the results return to it")
+    trust_argument(parser)
+    run.arguments(parser)
+
+
+def main(arguments: Namespace) -> None:
+    from search.backend.jobs.api import JobsApi
+    from search.backend.jobs.remote import RemoteRun
+    from search.cli.console import Console
+
+    given, console = given_options(arguments), Console()
+    _check(given, arguments)
+    api = JobsApi(arguments.jobs_url)
+    if arguments.dry_run:
+        run.main(arguments)
+        return
+    job = RemoteRun.submit(api, given, console, arguments.resume, arguments.trust)
+    if arguments.no_wait:
+        for line in job.how_to_go_on:
+            console.say(line)
+        print(job.job)
+    else:
+        console.conclude(job.follow(), None)
+
+
+def _check(given: dict[str, Any], arguments: Namespace) -> None:
+    options = Options.of(given)
+    if options.address or options.backend == "inline":
+        raise InputError("`submit` runs on the cluster at --jobs-url. Leave out --address and --backend.")
+    fixed = [name for name in given if name not in OF_RESUME] + ["dry_run"] * arguments.dry_run
+    if arguments.resume and fixed:
+        raise InputError(f"A resumed run keeps its folder and its options. Leave out --{fixed[0].replace('_', '-')}.")
