@@ -26,13 +26,22 @@ def balance(
     return x[sampler.sample_indices_], y[sampler.sample_indices_], None
 
 
-def restore(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Bayes' rule: from probabilities under equal classes to those under the classes' true `shares`."""
+def restore(scores: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """Scale each class's probability by its factor. With the true class shares as factors, this is Bayes' rule."""
     if scores.ndim == 1:
-        return restore(np.column_stack([1 - scores, scores]), shares)[:, 1]
-    weighted = scores * shares
+        return restore(np.column_stack([1 - scores, scores]), factors)[:, 1]
+    weighted = scores * factors
     total = weighted.sum(axis=1, keepdims=True)
-    return np.divide(weighted, total, out=np.tile(shares, (len(scores), 1)), where=total != 0)
+    return np.divide(weighted, total, out=np.tile(factors / factors.sum(), (len(scores), 1)), where=total != 0)
+
+
+def set_aside(y: np.ndarray, seed: int) -> np.ndarray:
+    """Marks a third of each class, rounded down."""
+    shuffled = np.random.default_rng(seed).permutation(len(y))
+    aside = np.zeros(len(y), dtype=bool)
+    for label in np.unique(y):
+        aside[shuffled[y[shuffled] == label][2::3]] = True
+    return aside
 
 
 def _synthesise(rows: np.ndarray, wanted: int, continuous: np.ndarray, seed: int) -> np.ndarray:

@@ -1,8 +1,8 @@
 """The [prepare] choices, fitted on one fold's training rows."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,15 @@ from objectives.truth import Task
 from spaces.errors import InputError
 from spaces.family import Family
 
+FEWEST_TO_REHEARSE = 15
+
+
+class Rehearsal(NamedTuple):
+    """A split of the training rows alone, balanced as they are."""
+
+    fold: Fold
+    held_y: np.ndarray
+
 
 @dataclass(frozen=True, eq=False)
 class Preparation:
@@ -23,8 +32,10 @@ class Preparation:
     """For each prepared column, the table's column that it came from."""
     lookups: dict[int, Lookup]
     numbers: Numbers
-    shares: np.ndarray | None
-    """The classes' true shares, if the learner saw them as equal."""
+    factors: np.ndarray | None = None
+    """After balancing, what each class's probability is scaled by: at first, its true share."""
+    rehearsal: Rehearsal | None = None
+    """For `restoring`, which tunes the factors to each model. It is not saved."""
 
     def transform(self, x: np.ndarray) -> np.ndarray:
         blocks = {column: lookup(x[:, column]) for column, lookup in self.lookups.items()}
@@ -32,14 +43,14 @@ class Preparation:
 
     def restore(self, scores: np.ndarray) -> np.ndarray:
         """A learner's probabilities, mapped back to the true class shares."""
-        return scores if self.shares is None else balance.restore(scores, self.shares)
+        return scores if self.factors is None else balance.restore(scores, self.factors)
 
     def to_json(self) -> dict[str, Any]:
         return {
             "sources": list(self.sources),
             "lookups": {str(column): lookup.to_json() for column, lookup in self.lookups.items()},
             "numbers": self.numbers.to_json(),
-            "shares": None if self.shares is None else self.shares.tolist(),
+            "factors": None if self.factors is None else self.factors.tolist(),
         }
 
     @classmethod
@@ -48,7 +59,7 @@ class Preparation:
             tuple(saved["sources"]),
             {int(column): Lookup.from_json(lookup) for column, lookup in saved["lookups"].items()},
             Numbers.from_json(saved["numbers"]),
-            None if saved["shares"] is None else np.array(saved["shares"]),
+            None if saved["factors"] is None else np.array(saved["factors"]),
         )
 
 
@@ -73,13 +84,16 @@ def prepare(
     numbers = Numbers.learn(
         x, continuous, log=choices["log_skewed"], impute=not family.takes_missing, scale=choices["scale"]
     )
-    x, weights, shares = numbers(x), None, None
-    if choices["balance"] != "none":
-        shares = np.bincount(y, minlength=classes) / len(y)
-        x, y, weights = balance.balance(choices["balance"], x, y, continuous, seed)
-    preparation = Preparation(sources, lookups, numbers, shares)
+    preparation = Preparation(sources, lookups, numbers)
     kept_levels = levels if encode == "native" else (0,) * len(sources)
-    return preparation, Fold(task, classes, x, y, weights, preparation.transform(held_x), kept_levels)
+    fold = Fold(task, classes, numbers(x), y, None, preparation.transform(held_x), kept_levels)
+    if choices["balance"] == "none":
+        return preparation, fold
+    shares = np.bincount(y, minlength=classes) / len(y)
+    rehearsal = _rehearsal(fold, choices["balance"], continuous, seed)
+    return replace(preparation, factors=shares, rehearsal=rehearsal), _balanced(
+        fold, choices["balance"], continuous, seed
+    )
 
 
 def check_choices(values: Mapping[str, Iterable[Any]], task: Task) -> None:
@@ -89,6 +103,20 @@ def check_choices(values: Mapping[str, Iterable[Any]], task: Task) -> None:
             f'balance = "{asked[0]}" evens out classes, but this target is a number to regress. '
             "Remove balance from [prepare], or give --task if the target holds classes."
         )
+
+
+def _balanced(fold: Fold, how: str, continuous: np.ndarray, seed: int) -> Fold:
+    x, y, weights = balance.balance(how, fold.x, fold.y, continuous, seed)
+    return replace(fold, x=x, y=y, weights=weights, cache={})
+
+
+def _rehearsal(fold: Fold, how: str, continuous: np.ndarray, seed: int) -> Rehearsal | None:
+    """None unless two classes have enough rows to say more than Bayes' rule does."""
+    if np.count_nonzero(np.bincount(fold.y) >= FEWEST_TO_REHEARSE) < 2:
+        return None
+    aside = balance.set_aside(fold.y, seed)
+    inner = replace(fold, x=fold.x[~aside], y=fold.y[~aside], held_x=fold.x[aside])
+    return Rehearsal(_balanced(inner, how, continuous, seed), fold.y[aside])
 
 
 def _encode(

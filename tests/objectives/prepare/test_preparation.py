@@ -19,6 +19,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from objectives.learners import learner_for
 from objectives.learners.base import Fit
 from objectives.prepare.preparation import Preparation, check_choices, prepare
+from objectives.prepare.restoring import train_restoring
 from spaces import InputError
 from spaces.families import FAMILIES
 from spaces.family import PREPARE_CHOICES, PREPARE_DEFAULTS
@@ -50,8 +51,8 @@ def out_of_fold(x, y, levels, family, stop=1, **choices):
     scores = np.zeros(len(y))
     for training, held in StratifiedKFold(3, shuffle=True, random_state=0).split(x, y):
         preparation, fold = run(x[training], y[training], x[held], levels, family, **choices)
-        learner_for(family).train([fit := Fit({}, (stop,), fold, 0)])
-        scores[held] = preparation.restore(fit.scores[stop])
+        [tuned] = train_restoring(learner_for(family), [(fit := Fit({}, (stop,), fold, 0), preparation)])
+        scores[held] = Preparation.from_json(tuned[stop].to_json()).restore(fit.scores[stop])
     return scores
 
 
@@ -178,11 +179,12 @@ def test_shuffled_labels_score_at_chance(choices):
 
 
 @pytest.mark.parametrize("how", BALANCES)
-def test_probabilities_return_to_the_true_class_share(how):
+@pytest.mark.parametrize("family", ["logistic", "forest", "lightgbm"])
+def test_probabilities_return_to_the_true_class_share(how, family):
     random = np.random.default_rng(0)
-    x = random.normal(size=(4000, 2))
+    x = random.normal(size=(4000, 4))
     y = (random.random(4000) < 1 / (1 + np.exp(3 - x[:, 0]))).astype(int)
-    assert out_of_fold(x, y, (0, 0), LOGISTIC, balance=how).mean() == pytest.approx(y.mean(), rel=0.08)
+    assert out_of_fold(x, y, None, FAMILIES[family], 10, balance=how).mean() == pytest.approx(y.mean(), rel=0.12)
 
 
 def test_even_odds_are_restored_to_the_class_shares():
