@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -39,7 +40,18 @@ def keys_of(text: Cells | Sequence[str]) -> Cells:
 
 
 def is_missing(keys: Cells, na: Sequence[str]) -> np.ndarray:
-    return np.asarray(pc.is_in(keys, keys_of([*MISSING, *na])))
+    return np.asarray(pc.is_in(keys, _missing_keys(tuple(na))))
+
+
+@cache
+def _missing_keys(na: tuple[str, ...]) -> pa.Array:
+    return keys_of([*MISSING, *na])
+
+
+def sample_of(text: Cells, na: Sequence[str]) -> pa.Array:
+    """A few hundred of a column's cells that are not missing, from all along it."""
+    filled = np.flatnonzero(pc.invert(pc.is_in(text, pa.array([*MISSING, *map(str.upper, MISSING), " ", *na]))))
+    return pc.utf8_trim_whitespace(text.take(filled[:: len(filled) // 300 + 1]).combine_chunks())
 
 
 def distinct(cells: Cells) -> tuple[pa.Array, np.ndarray]:

@@ -6,14 +6,13 @@ from itertools import chain
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from objectives.table import limits
-from objectives.table.cells import Cells, as_text, is_text
+from objectives.table.cells import Cells, is_text
 from objectives.table.dates import date_order, doubtful_date, parse_dates
-from objectives.table.numbers import decimal_mark, doubtful_number, plain_numbers
+from objectives.table.numbers import decimal_mark, doubtful_number
 from objectives.table.options import TableOptions
-from objectives.table.source import Source
+from objectives.table.source import Expected, Source
 from objectives.table.wording import quoted
 from spaces.errors import InputError
 
@@ -24,22 +23,20 @@ class Columns:
     decimal: str
     options: TableOptions
     warnings: tuple[str, ...] = ()
+    positions: np.ndarray | None = None
+    """Where these rows stood among the source's, if any were left out."""
 
     def keep(self, wanted: np.ndarray) -> "Columns":
         """Some of the rows. The columns move one by one, so that the table is never held twice."""
         if wanted.all():
             return self
         mask = pa.array(wanted)
-        return replace(self, cells={name: self.cells.pop(name).filter(mask) for name in list(self.cells)})
+        cells = {name: self.cells.pop(name).filter(mask) for name in list(self.cells)}
+        positions = np.flatnonzero(wanted) if self.positions is None else self.positions[wanted]
+        return replace(self, cells=cells, positions=positions)
 
     def rows(self, wanted: np.ndarray) -> pa.Table:
         return pa.table(self.cells).filter(wanted)
-
-    def count_empty(self, among: np.ndarray) -> int:
-        empty = self.rows(among)
-        for name in self.cells:
-            empty = empty.filter(pc.equal(pc.utf8_trim_whitespace(as_text(empty[name])), "")) if len(empty) else empty
-        return len(empty)
 
     def date_order(self, name: str) -> str | None:
         """What the column shows, or else the user says, or else the table's other dates show."""
@@ -61,29 +58,28 @@ class Columns:
 def read_columns(source: Source, options: TableOptions, verbatim: Collection[str]) -> Columns:
     """`verbatim` columns keep their spelling, even if they hold numbers."""
     _check_cells(source, source.rows or 0)
-    batches = (batch for batch in source.batches() if batch.num_rows)
+    expected = Expected()
+    batches = (batch for batch in source.batches(expected) if batch.num_rows)
     if (first := next(batches, None)) is None:
         raise InputError(f"{source.name} has no rows of data. Give a table with a row for each example.")
-    decimal, warnings = _choose_decimal(first.columns, options.decimal or source.decimal)
+    expected.decimal, warnings = _choose_decimal(first.columns, options.decimal or source.decimal)
     chunks: dict[str, list[pa.Array]] = {name: [] for name in source.columns}
-    text, late, rows = set(verbatim), set(), 0
+    rows = 0
     for batch in chain([first], batches):
         _check_cells(source, rows + batch.num_rows)
         for name, cells in zip(source.columns, batch.columns, strict=True):
-            if name not in text:
-                if (numbers := plain_numbers(cells, decimal)) is None:
-                    text.add(name)
-                    late |= {name} if rows else set()
-                cells = cells if numbers is None else numbers
-            chunks[name] += cells.chunks
+            plain = name in expected.numbers if rows else name not in verbatim
+            chunks[name] += (expected.convert(name, cells) if plain else cells).chunks
         rows += batch.num_rows
-    chunks |= _read_again(source, late) if late else {}
-    return Columns({name: pa.chunked_array(parts) for name, parts in chunks.items()}, decimal, options, warnings)
+    if mixed := [name for name, parts in chunks.items() if parts[0].type != parts[-1].type]:
+        chunks |= _read_again(source, mixed)
+    whole = {name: pa.chunked_array(parts) for name, parts in chunks.items()}
+    return Columns(whole, expected.decimal, options, warnings)
 
 
 def _read_again(source: Source, names: Collection[str]) -> dict[str, list[pa.Array]]:
     """The text of columns that began as numbers and then held something else."""
-    whole = pa.concat_tables(batch.select(list(names)) for batch in source.batches())
+    whole = pa.concat_tables(batch.select(list(names)) for batch in source.batches(Expected()))
     return {name: whole[name].chunks for name in names}
 
 

@@ -32,10 +32,8 @@ PARTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-def looks_like_dates(cells: Cells) -> bool:
-    texts, _ = distinct(cells)
-    texts = texts.take(np.linspace(0, len(texts) - 1, min(len(texts), 200)).astype(int))
-    return bool(matches(texts, ANY_DATE).sum() > (~is_missing(keys_of(texts), NO_NUMBER)).sum() / 2)
+def looks_like_dates(sample: pa.Array) -> bool:
+    return bool(matches(sample, ANY_DATE).sum() > (~matches(sample, r"^\D*$")).sum() / 2)
 
 
 def _leading_pairs(cells: Cells) -> tuple[pa.Array, np.ndarray, np.ndarray]:

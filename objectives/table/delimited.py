@@ -13,7 +13,8 @@ from pyarrow import csv as arrow_csv
 
 from objectives.table import limits
 from objectives.table.layout import FIGURE, HEAD_LINES, Hints, Layout, Line, find_layout
-from objectives.table.source import Source, text_batch
+from objectives.table.numbers import USUAL_BLANKS
+from objectives.table.source import Expected, Source, text_batch
 from objectives.table.unpacking import open_text, survey
 from objectives.table.wording import counted
 from spaces.errors import InputError
@@ -87,11 +88,13 @@ class _Reader:
     separator: str
     layout: Layout
 
-    def batches(self) -> Iterator[pa.Table]:
+    def batches(self, expected: Expected) -> Iterator[pa.Table]:
         with open_text(self.path, self.encoding) as text:
             offset = sum(len(text.readline()) for _ in range(self.layout.skip))
             while block := self._next_block(text):
-                batch = self._parse_quickly(block)
+                batch = self._parse_quickly(block, expected)
+                if batch is None and expected.numbers:
+                    batch = self._parse_quickly(block, Expected())
                 yield self._parse_carefully(block, offset) if batch is None else batch
                 offset += len(block)
 
@@ -105,7 +108,7 @@ class _Reader:
             quotes += parts[-1].count('"')
         return "".join(parts)
 
-    def _parse_quickly(self, block: str) -> pa.Table | None:
+    def _parse_quickly(self, block: str, expected: Expected) -> pa.Table | None:
         has_quotes = '"' in block
         if self.separator == " " or "\0" in block:
             return None
@@ -114,10 +117,14 @@ class _Reader:
         try:
             batch = arrow_csv.read_csv(
                 pa.BufferReader(block.encode()),
-                arrow_csv.ReadOptions(column_names=self.layout.columns, block_size=max(len(block) // 4 + 1, 2**21)),
+                arrow_csv.ReadOptions(column_names=self.layout.columns, block_size=max(len(block) // 8 + 1, 2**20)),
                 arrow_csv.ParseOptions(delimiter=self.separator, newlines_in_values=has_quotes),
                 arrow_csv.ConvertOptions(
-                    column_types=dict.fromkeys(self.layout.columns, pa.string()), check_utf8=False
+                    column_types=dict.fromkeys(self.layout.columns, pa.string())
+                    | dict.fromkeys(expected.numbers, pa.float64()),
+                    null_values=USUAL_BLANKS,
+                    decimal_point=expected.decimal,
+                    check_utf8=False,
                 ),
             )
         except pa.ArrowInvalid:

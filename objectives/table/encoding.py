@@ -17,8 +17,10 @@ from spaces.errors import InputError
 def side_by_side(columns: Sequence[np.ndarray]) -> np.ndarray:
     """np.column_stack, in pieces that fit the processor's cache: several times faster on long columns."""
     x = np.empty((len(columns[0]), len(columns)))
-    for start in range(0, len(x), 4096):
-        x[start : start + 4096] = np.array([column[start : start + 4096] for column in columns]).T
+    for start in range(0, len(x), 2048):
+        piece = np.array([column[start : start + 2048] for column in columns], float)
+        piece += 0.0  # Turns -0 into 0, as a spreadsheet does.
+        x[start : start + 2048] = piece.T
     return x
 
 
@@ -29,7 +31,7 @@ class Encoder:
         """`found` gives the batches' own name for each of the schema's columns."""
         self.schema = schema
         self.found = found
-        self.rows = 0
+        self.rows = self.blank_rows = 0
         self.unread: Counter[str] = Counter()
         self.examples: dict[str, str] = {}
         self.level_keys = {feature.name: keys_of(feature.levels) for feature in schema.features if feature.levels}
@@ -46,7 +48,9 @@ class Encoder:
             if feature.date not in seconds:
                 seconds[feature.date] = self._seconds(feature.date, batch[self.found[feature.date]])
             columns.append(PARTS[feature.part](seconds[feature.date]))
-        return side_by_side(columns)
+        x = side_by_side(columns)
+        self.blank_rows += int(np.isnan(x[np.isnan(x[:, 0])]).all(axis=1).sum())
+        return x
 
     def labels(self, batch: pa.Table, decimal: str) -> Parsed:
         schema = self.schema
@@ -94,4 +98,6 @@ class Encoder:
             places = [f"{n:,} in {quoted(name)} (such as {quoted(self.examples[name])})" for name, n in counts.items()]
             if places:
                 notes.append(f"{counted(sum(counts.values()), 'cell')} {what}, taken as missing: {listed(places)}.")
+        if self.blank_rows:
+            notes.append(f"{counted(self.blank_rows, 'row')} had no value in any column that the model uses.")
         return notes

@@ -1,7 +1,7 @@
 """What was understood of a table, in a few lines."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from objectives.table.roles import Role
 from objectives.table.source import Source
@@ -11,12 +11,9 @@ from objectives.table.wording import counted, listed, quoted
 PLURALS = {"number": "numbers", "category": "categories", "date": "dates"}
 
 
-def describe_source(source: Source, rows: int, columns: int, unlabelled: int, empty: int) -> str:
-    remarks = list(source.remarks)
-    if unlabelled:
-        remarks.append(f"{counted(unlabelled, 'more row')} with no label left out")
-    if empty:
-        remarks.append(f"{counted(empty, 'empty row')} left out")
+def describe_source(source: Source, rows: int, columns: int, left_out: Mapping[str, int]) -> str:
+    reasons = [f"{counted(count, 'more row')} left out ({reason})" for reason, count in left_out.items() if count]
+    remarks = [*source.remarks, *reasons]
     return "; ".join([f"Table: {source.name}, {counted(rows, 'row')}, {counted(columns, 'column')}", *remarks])
 
 
@@ -49,9 +46,9 @@ def describe_columns(roles: Sequence[Role]) -> Iterator[str]:
     yield f"Columns used: {', '.join(kinds)}"
     if left_out:
         yield "Left out: " + "; ".join(f"{listed(names)} ({reason})" for reason, names in left_out.items())
-    if blanks := [f"{role.blank:,} in {role.column}" for role in roles if role.blank]:
+    if blanks := [f"{role.blank:,} in {quoted(role.column)}" for role in roles if role.blank]:
         yield f"Missing cells: {listed(blanks)}"
     if strays := [
-        f"{role.unread:,} in {role.column} (such as {quoted(role.example)})" for role in roles if role.unread
+        f"{role.unread:,} in {quoted(role.column)} (such as {quoted(role.example)})" for role in roles if role.unread
     ]:
         yield f"Stray cells, taken as missing: {listed(strays)}"

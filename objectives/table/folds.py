@@ -8,7 +8,7 @@ import numpy as np
 
 from objectives.table import limits
 from objectives.table.blocks import time_blocks
-from objectives.table.cells import find_categories, is_text
+from objectives.table.cells import find_categories, is_text, sample_of
 from objectives.table.columns import Columns
 from objectives.table.dates import looks_like_dates
 from objectives.table.numbers import parse_numbers
@@ -56,7 +56,7 @@ def find_clusters(columns: Columns) -> np.ndarray | None:
 
 def find_times(name: str, columns: Columns) -> np.ndarray:
     cells = columns.cells[name]
-    if is_text(cells) and looks_like_dates(cells):
+    if is_text(cells) and looks_like_dates(sample_of(cells, columns.options.na)):
         times = columns.seconds(name)
     else:
         times = parse_numbers(cells, columns.decimal, columns.options.na).values

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from objectives.table.cells import keys_of
 from objectives.table.checks import check_table
+from objectives.table.clutter import empty_rows, header_rows, totals_row
 from objectives.table.columns import Columns, read_columns
 from objectives.table.encoding import side_by_side
 from objectives.table.facts import describe_columns, describe_source, describe_target
@@ -35,7 +36,8 @@ def load_table(source: Any, options: TableOptions) -> Table:
     name, options = _resolve_columns(opened, options)
     splitters = _splitters(options)
     columns = read_columns(opened, options, {name, *splitters, *options.categorical})
-    columns, rows, unlabelled, empty = _keep_labelled(name, columns, opened)
+    columns, left_out = _keep_examples(name, columns, opened)
+    rows = len(columns.cells[name])
     held_rows = None
     if (share := holdout_share(options)) is not None:
         held = choose_held_rows(share, name, columns)
@@ -44,13 +46,14 @@ def load_table(source: Any, options: TableOptions) -> Table:
     target = find_target(name, columns)
     roles = _find_roles(opened, name, columns)
     schema = _schema(opened, roles, target, columns)
-    facts = [describe_source(opened, rows, len(schema.columns), unlabelled, empty), describe_target(target)]
+    facts = [describe_source(opened, rows, len(schema.columns), left_out), describe_target(target)]
     facts += describe_columns(roles)
     x = side_by_side([role.features.pop(feature) for role in roles for feature in list(role.features)])
     folds = make_folds(target, columns)
     facts.append(f"Folds: {folds.description}")
     warnings = (*columns.warnings, *check_table(x, schema.features, roles, target, folds.truth))
-    table = Table(x, folds.truth, schema, _fingerprint(x, schema, folds.truth), tuple(facts), warnings)
+    fingerprint = _fingerprint(x, schema, folds.truth)
+    table = Table(x, folds.truth, schema, fingerprint, tuple(facts), warnings, positions=columns.positions)
     return table if options.holdout is None else _with_holdout(table, held_rows, columns)
 
 
@@ -104,14 +107,19 @@ def _splitters(options: TableOptions) -> dict[str, str]:
     return {name: option for name, option in given.items() if name is not None}
 
 
-def _keep_labelled(name: str, columns: Columns, source: Source) -> tuple[Columns, int, int, int]:
-    """The rows that have a label; their number; and the numbers of unlabelled and of empty rows."""
+def _keep_examples(name: str, columns: Columns, source: Source) -> tuple[Columns, dict[str, int]]:
+    """The rows that are data and have a label, and how many were left out for each reason."""
+    table = pa.table(columns.cells)
     labelled = labelled_rows(name, columns)
-    rows, empty = int(labelled.sum()), columns.count_empty(~labelled)
-    if rows == 0:
+    reasons = {"empty": empty_rows(table, ~labelled), "totals": totals_row(table)}
+    reasons["the header again"] = header_rows(table, name) if source.named else np.zeros_like(labelled)
+    del table
+    clutter = np.logical_or.reduce(list(reasons.values()))
+    reasons["no label"] = ~labelled & ~clutter
+    if not (labelled & ~clutter).any():
         what = "a number" if columns.options.task == "regression" else "a label"
         raise InputError(f"No row of {source.name} has {what} in {quoted(name)}. Check --target, --task and --na.")
-    return columns.keep(labelled), rows, len(labelled) - rows - empty, empty
+    return columns.keep(labelled & ~clutter), {reason: int(rows.sum()) for reason, rows in reasons.items()}
 
 
 def _find_roles(source: Source, target: str, columns: Columns) -> list[Role]:

@@ -25,7 +25,12 @@ DRESSING = (
     (r"^true$", "1"),
     (r"^false$", "0"),
 )
-USUAL_BLANKS = pa.array(sorted({form for text in MISSING for form in (text, text.upper(), "NaN", " ")}))
+USUAL_BLANKS = sorted({space + form for space in ("", " ") for text in MISSING for form in (text, text.upper(), "NaN")})
+
+
+def may_be_numbers(sample: pa.Array) -> bool:
+    """A quick way to rule out most text."""
+    return len(sample) < 20 or bool(matches(sample, r"(?i)^[^a-z]*\d[^a-z]*(e[-+]?\d+)?$|^(true|false)$").any())
 
 
 def plain_numbers(cells: Cells, decimal: str) -> Cells | None:
@@ -46,7 +51,7 @@ def _cast(text: Cells) -> Cells | None:
     except pa.ArrowInvalid:
         text = pc.ascii_trim_whitespace(text)
     try:
-        return pc.if_else(pc.is_in(text, USUAL_BLANKS), None, text).cast(pa.float64())
+        return pc.if_else(pc.is_in(text, pa.array(USUAL_BLANKS)), None, text).cast(pa.float64())
     except pa.ArrowInvalid:
         return None
 
@@ -54,18 +59,18 @@ def _cast(text: Cells) -> Cells | None:
 def parse_numbers(cells: Cells, decimal: str, na: Sequence[str]) -> Parsed:
     """`decimal` settles only cells such as 1,234, and only if the column's other cells do not."""
     if (plain := plain_numbers(cells, decimal)) is not None:
-        parsed = Parsed(np.asarray(plain.cast(pa.float64(), safe=False)))
+        parsed = Parsed(np.asarray(plain.cast(pa.float64(), safe=False).combine_chunks()))
     else:
         texts, places = distinct(cells)
         missing = is_missing(keys_of(texts), (*NO_NUMBER, *na))
         parsed = Parsed.spread(_values(texts, decimal), missing, texts, places)
-    values = parsed.values + 0.0  # A copy that can be written to, and has no negative zero.
+    values = parsed.values
+    if not na and values.min(initial=0) >= -LARGEST and values.max(initial=0) <= LARGEST:
+        return parsed
     huge = np.abs(values) > LARGEST
     example = parsed.example or (str(values[huge][0]) if huge.any() else "")
-    values[huge | np.isnan(values)] = np.nan
-    for code in _missing_codes(tuple(na)):
-        values[values == code] = np.nan
-    return Parsed(values, parsed.unread + int(huge.sum()), example)
+    missing = huge | np.isnan(values) | np.isin(values, _missing_codes(tuple(na)))
+    return Parsed(np.where(missing, np.nan, values), parsed.unread + int(huge.sum()), example)
 
 
 @cache
@@ -105,10 +110,19 @@ def _sample(columns: Iterable[Cells], cells: int = 10_000) -> Cells:
     return _undressed(pa.chunked_array(chunks, pa.string()).combine_chunks())
 
 
-def decimal_mark(columns: Iterable[Cells]) -> str | None:
+def decimal_mark(columns: Sequence[Cells]) -> str | None:
     """The mark that a table's first rows show, if they show one."""
     text = _sample(columns)
-    return _commoner_mark(matches(text, WITH_POINT), matches(text, WITH_COMMA))
+    if mark := _commoner_mark(matches(text, WITH_POINT), matches(text, WITH_COMMA)):
+        return mark
+    grouped = matches(text, EITHER_MARK).any() and any(map(_has_thousands_points, filter(is_text, columns)))
+    return "," if grouped else None
+
+
+def _has_thousands_points(cells: Cells) -> bool:
+    """950 among many like 1.234: were those decimals, the writer would have put 950.000, or 1.23 somewhere."""
+    text = pc.utf8_trim_whitespace(cells[:1000])
+    return bool(matches(text, r"^-?[1-9]\d\d$").any() and matches(text, r"^-?[1-9]\d{0,2}\.\d{3}$").sum() >= 20)
 
 
 def doubtful_number(columns: Iterable[Cells]) -> str | None:

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow.compute as pc
 
 from objectives.table import limits
-from objectives.table.cells import Categories, Parsed, find_categories, is_text
+from objectives.table.cells import Categories, Cells, Parsed, find_categories, is_text, sample_of
 from objectives.table.columns import Columns
 from objectives.table.dates import PARTS, looks_like_dates, parse_dates
-from objectives.table.numbers import parse_numbers
+from objectives.table.numbers import may_be_numbers, parse_numbers
 from objectives.table.schema import Feature
 from objectives.table.wording import quoted
 
@@ -39,15 +39,23 @@ class Role:
 def find_role(name: str, columns: Columns, kind: str | None) -> Role:
     """`kind` is number or category if the user has said so."""
     cells, na = columns.cells[name], columns.options.na
-    if kind != "category":
-        if kind is None and is_text(cells) and looks_like_dates(cells):
-            order = columns.date_order(name)
-            if (dates := parse_dates(cells, order, na)).read > 4 * dates.unread:
-                return _date_role(name, dates, order)
+    sample = sample_of(cells, na) if kind is None and is_text(cells) else None
+    if sample is not None and looks_like_dates(sample):
+        order = columns.date_order(name)
+        if (dates := parse_dates(cells, order, na)).read > 4 * dates.unread:
+            return _date_role(name, dates, order)
+    if kind != "category" and (sample is None or may_be_numbers(sample)):
         numbers = parse_numbers(cells, columns.decimal, na)
         if kind == "number" or is_numeric(numbers):
             return _number_role(name, numbers, insisted=kind is not None)
+    # Sorting the spellings of a million ids would take longer than reading the file.
+    if sample is not None and len(cells) > 20_000 and pc.count_distinct(cells).as_py() >= 0.999 * len(cells):
+        return Role(name, "free text" if _mean_words(sample) >= 1.5 else "id")
     return _category_role(name, find_categories(cells, na), insisted=kind is not None)
+
+
+def _mean_words(texts: Cells) -> float:
+    return float(pc.mean(pc.count_substring(texts, " ")).as_py()) + 1
 
 
 def is_numeric(numbers: Parsed) -> bool:
@@ -108,7 +116,7 @@ def _as_id_or_text(name: str, categories: Categories) -> Role | None:
     rows, count = int(counts.sum()), len(counts)
     if count <= FEW_VALUES and count < len(categories.codes):
         return None
-    words = pc.mean(pc.count_substring(categories.levels, " ")).as_py() + 1
+    words = _mean_words(categories.levels)
     if ID_NAME.search(name) and count > rows / 2:
         return Role(name, "id", repeats=rows - count)
     if (counts == 1).sum() > rows / 2:

@@ -10,12 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from objectives.table.cells import as_text
+from objectives.table.clutter import totals_row
 from objectives.table.encoding import Encoder
 from objectives.table.layout import Hints
 from objectives.table.numbers import decimal_mark
 from objectives.table.opening import open_source
 from objectives.table.schema import Schema
-from objectives.table.source import Source
+from objectives.table.source import Expected, Source
 from objectives.table.wording import counted, listed, quoted
 from spaces.errors import InputError
 
@@ -58,23 +59,30 @@ class Rows:
         return [f"Read {self.source.name}: {'; '.join(remarks)}."] if remarks else []
 
     def _chunks(self, encoder: Encoder) -> Iterator[Chunk]:
-        decimal = self.source.decimal
-        for batch in self.source.batches():
-            if batch.num_rows:
-                decimal = decimal or decimal_mark(batch.columns) or self.schema.decimal
-                kept = {name: np.asarray(as_text(batch[column])) for name, column in self.kept.items()}
-                y = self._labels(encoder, batch, decimal) if self.schema.target in self.found else None
-                yield Chunk(encoder.x(batch, decimal), y, kept)
+        expected = Expected()
+        numeric = {self.found[f.name] for f in self.schema.features if not f.levels and not f.date}
+        numeric -= set(self.kept.values())
+        for batch in self.source.batches(expected):
+            if batch.num_rows == 0:
+                continue
+            if encoder.rows == 0:
+                expected.decimal = self.source.decimal or decimal_mark(batch.columns) or self.schema.decimal
+            kept = {name: np.asarray(as_text(batch[column])) for name, column in self.kept.items()}
+            y = self._labels(encoder, batch, expected.decimal) if self.schema.target in self.found else None
+            columns = {name: batch[name] for name in self.found.values()}
+            columns |= {name: expected.convert(name, batch[name]) for name in numeric}
+            yield Chunk(encoder.x(pa.table(columns), expected.decimal), y, kept)
 
     def _labels(self, encoder: Encoder, batch: pa.Table, decimal: str) -> np.ndarray:
-        schema, labels = self.schema, encoder.labels(batch, decimal)
+        schema, clutter = self.schema, totals_row(batch)
+        labels = encoder.labels(batch.filter(~clutter) if clutter.any() else batch, decimal)
         if labels.unread and (schema.labels or labels.unread > labels.read):
             known = listed(map(quoted, (*schema.labels, *schema.negatives))) or "numbers"
             raise InputError(
                 f"{self.source.name} has the label {quoted(labels.example)} in {quoted(schema.target)}, but the model "
                 f"knows only {known}. Correct it or, if it means a missing label, give it to --na."
             )
-        return labels.values
+        return np.insert(labels.values, np.flatnonzero(clutter), np.nan)
 
 
 def read_rows(
@@ -123,7 +131,7 @@ def _named_as_in_training(source: Source, schema: Schema, used: list[str], insis
 
 def _filled_width(source: Source) -> int:
     """The width without the empty columns that trailing separators make."""
-    batch = next(source.batches(), None)
+    batch = next(source.batches(Expected()), None)
     filled = [pc.any(pc.not_equal(as_text(cells), "")).as_py() for cells in batch.columns] if batch else []
     return max((position + 1 for position, has_cells in enumerate(filled) if has_cells), default=0)
 

@@ -1,13 +1,15 @@
 """A table as it comes, whatever its format: names, and rows in batches."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from unicodedata import normalize
 
 import pyarrow as pa
 
 from objectives.table import limits
+from objectives.table.cells import Cells
+from objectives.table.numbers import plain_numbers
 from objectives.table.wording import listed, quoted
 from spaces.errors import InputError, nearest
 
@@ -39,11 +41,26 @@ def batch_rows(columns: int) -> int:
     return max(BATCH_CELLS // max(columns, 1), 1_000)
 
 
+@dataclass
+class Expected:
+    """What the batches so far have shown. A reader of text may use it to skip the text of the next one."""
+
+    numbers: set[str] = field(default_factory=set)
+    """Columns that have held nothing but plain numbers."""
+    decimal: str = "."
+
+    def convert(self, name: str, cells: Cells) -> Cells:
+        """As numbers if the cells are plain numbers, else as they are."""
+        numbers = plain_numbers(cells, self.decimal)
+        (self.numbers.discard if numbers is None else self.numbers.add)(name)
+        return cells if numbers is None else numbers
+
+
 @dataclass(frozen=True)
 class Source:
     name: str
     columns: tuple[str, ...]
-    batches: Callable[[], Iterator[pa.Table]]
+    batches: Callable[[Expected], Iterator[pa.Table]]
     """Reads the rows from the start. Every column is text or numbers."""
     named: bool = True
     """False if there is no header, and the columns are called by their positions."""

@@ -22,3 +22,5 @@ class Table:
     """What the checks found, each with its meaning for the score."""
     holdout: tuple[np.ndarray, np.ndarray] | None = None
     """Its x and y."""
+    positions: np.ndarray | None = None
+    """Where the rows of `x` stood among the source's, if any were left out."""

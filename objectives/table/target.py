@@ -40,18 +40,7 @@ def labelled_rows(name: str, columns: Columns) -> np.ndarray:
     if _is_quantity(name, columns):
         return ~np.isnan(parse_numbers(cells, columns.decimal, options.na).values)
     texts, places = distinct(cells)
-    keys = keys_of(texts)
-    labelled = ~is_missing(keys, options.na)[places]
-    return labelled & ~_repeats_header(columns, np.asarray(pc.equal(texts, name))[places])
-
-
-def _repeats_header(columns: Columns, suspects: np.ndarray) -> np.ndarray:
-    """Files that were joined end to end bring their headers along as rows."""
-    for name, cells in columns.cells.items():
-        if suspects.any():
-            texts, places = distinct(cells)
-            suspects = suspects & np.asarray(pc.is_in(texts, pa.array([name, ""])))[places]
-    return suspects if not any(name.isdecimal() for name in columns.cells) else np.zeros_like(suspects)
+    return ~is_missing(keys_of(texts), options.na)[places]
 
 
 def _is_quantity(name: str, columns: Columns) -> bool:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from objectives.table.cells import Cells
-from objectives.table.source import Source, batch_rows, check_width, unique_names
+from objectives.table.source import Expected, Source, batch_rows, check_width, unique_names
 from spaces.errors import InputError
 
 
@@ -28,7 +28,7 @@ def open_parquet(path: Path) -> Source:
     check_width(len(fields), str(path))
     columns = unique_names(fields.names)
 
-    def batches() -> Iterator[pa.Table]:
+    def batches(_: Expected) -> Iterator[pa.Table]:
         try:
             with ParquetFile(path, pre_buffer=False, buffer_size=2**16) as file:
                 for batch in file.iter_batches(batch_rows(len(columns))):
@@ -49,8 +49,8 @@ def open_frame(table: Any) -> Source:
     check_width(frame.shape[1], name)
     columns = unique_names(map(str, frame.columns))
 
-    def batches() -> Iterator[pa.Table]:
-        whole = pa.table([_simplified(_from_pandas(series)) for _, series in frame.items()], names=columns)
+    def batches(_: Expected) -> Iterator[pa.Table]:
+        whole = pa.table([_simplified(_from_pandas(series)) for _name, series in frame.items()], names=columns)
         for start in range(0, len(frame), batch_rows(len(columns))):
             yield whole.slice(start, batch_rows(len(columns)))
 

@@ -10,7 +10,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from objectives.table import limits
 from objectives.table.layout import HEAD_LINES, Hints, Line, find_layout
-from objectives.table.source import Source, batch_rows, name_key, text_batch
+from objectives.table.source import Expected, Source, batch_rows, name_key, text_batch
 from objectives.table.wording import listed, quoted
 from spaces.errors import InputError, nearest
 
@@ -25,7 +25,7 @@ def open_workbook(path: Path, hints: Hints) -> Source:
         raise InputError(f"{path} cannot be read as a workbook ({error}). Save it again, with no password.") from error
     layout = find_layout(_head(sheet, hints), hints, f"Sheet {quoted(sheet.name)} of {path}")
 
-    def batches() -> Iterator[pa.Table]:
+    def batches(_: Expected) -> Iterator[pa.Table]:
         rows = islice(_rows(sheet), layout.skip, None)
         while batch := list(islice(rows, batch_rows(4 * len(layout.columns)))):
             yield text_batch(batch, layout.columns)
