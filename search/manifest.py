@@ -63,14 +63,13 @@ def set_up_again(
         options.pop("time", None)
     if run.manifest.get("from_memory") and data is None and "data" not in changes:
         raise InputError(
-            f"{run.path} was searched on a table in memory. Give that table again, as data= or with --data FILE."
+            f"{run.path} was searched on a table in memory. Give it again, as data= or --data FILE."
         )
     source = changes.get("data", options.get("data"))
     if data is None and source and "://" not in str(source) and not Path(source).exists():
         raise InputError(f"The table {source} is not there. Say where it is now with --data FILE.")
-    if is_own(name := options.get("metric")) and not trust and _inside(metric_file(str(name)) or Path.cwd(), run.path):
-        raise _untrusted(run)
-    setup = set_up(Options.of(options | changes), _spaces(run, trust), data, warm_up=search)
+    check_metric_trusted(run, options.get("metric"), trust)
+    setup = set_up(Options.of(options | changes), saved_spaces(run, trust), data, warm_up=search)
     if setup.table.fingerprint != run.fingerprint:
         raise InputError(
             f"{without_secrets(source) or 'The table'} has changed since {run.path} was started, so new scores could "
@@ -80,7 +79,12 @@ def set_up_again(
     return setup
 
 
-def _spaces(run: RunFolder, trust: bool) -> list[Space]:
+def check_metric_trusted(run: RunFolder, name: str | None, trust: bool) -> None:
+    if is_own(name) and not trust and _inside(metric_file(str(name)) or Path.cwd(), run.path):
+        raise _untrusted(run)
+
+
+def saved_spaces(run: RunFolder, trust: bool) -> list[Space]:
     if run.manifest.get("has_code") and not trust:
         raise _untrusted(run)
     try:

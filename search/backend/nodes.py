@@ -18,7 +18,7 @@ from search.libraries import differences, library_versions
 from search.text import counted
 from spaces.errors import InputError
 
-SURVEY_SECONDS = 20
+SURVEY_SECONDS = 15
 PROBE_SECONDS, PAUSE_SECONDS, MISSES = 2.0, 1.0, 3
 """A node that misses this many probes in a row is lost. Ray's own check takes a minute."""
 SPARE_CPUS = 8
@@ -39,7 +39,7 @@ class Nodes:
         self.limit = most_cpus_of_autoscaler()
         self.versions = library_versions()
         self.lacking: dict[str, list[str]] = {}
-        self.lock = threading.Lock()
+        self.lock, self.threads = threading.Lock(), ThreadPoolExecutor(64)
 
     @property
     def cpus(self) -> int:
@@ -56,8 +56,9 @@ class Nodes:
                 "The cluster has no CPUs, and no autoscaler that offers any. "
                 "Add a worker node, or start the head with --num-cpus above 0."
             )
-        surveys = {self._survey(id_): id_ for id_, node in self.alive.items() if node.cpus}
-        self.say(f"Cluster: {counted(self.cpus, 'CPU')} on {counted(len(surveys), 'node')}{self._outlook()}")
+        surveys = {self._survey(id_): id_ for id_, well in self._probe().items() if well and self.alive[id_].cpus}
+        cpus = sum(self.alive[id_].cpus for id_ in surveys.values())
+        self.say(f"Cluster: {counted(cpus, 'CPU')} on {counted(len(surveys), 'node')}{self._outlook()}")
         for survey in ray.wait(list(surveys), num_returns=len(surveys), timeout=SURVEY_SECONDS)[0] if surveys else ():
             with suppress(RayError):
                 self._note(surveys[survey], *ray.get(survey))
@@ -70,20 +71,22 @@ class Nodes:
         return not self.lacking[id_]
 
     def watch(self, give_up: Callable[[str], None]) -> None:
-        """For ever. A node's kernel takes a connection however busy its CPUs are, so a slow node is not a lost one."""
         misses: Counter[str] = Counter()
-        with ThreadPoolExecutor(64) as threads:
-            while True:
-                with suppress(RayError):
-                    self.alive = _alive()
-                probes = {id_: threads.submit(answers, *node[:2], PROBE_SECONDS) for id_, node in self.alive.items()}
-                for id_, probe in probes.items():
-                    misses[id_] = 0 if probe.result() else misses[id_] + 1
-                    if misses[id_] == MISSES:
-                        self.say(f"Node {self.alive[id_].ip} has stopped answering. Its work goes to the others.")
-                    if misses[id_] >= MISSES:
-                        give_up(id_)
-                time.sleep(PAUSE_SECONDS)
+        while True:
+            with suppress(RayError):
+                self.alive = _alive()
+            for id_, well in self._probe().items():
+                misses[id_] = 0 if well else misses[id_] + 1
+                if misses[id_] == MISSES:
+                    self.say(f"Node {self.alive[id_].ip} has stopped answering. Its work goes to the others.")
+                if misses[id_] >= MISSES:
+                    give_up(id_)
+            time.sleep(PAUSE_SECONDS)
+
+    def _probe(self) -> dict[str, bool]:
+        """A node's kernel takes a connection however busy its CPUs are, so a slow node is not taken for a lost one."""
+        answered = self.threads.map(lambda node: answers(node.ip, node.port, PROBE_SECONDS), self.alive.values())
+        return dict(zip(self.alive, answered, strict=True))
 
     def _outlook(self) -> str:
         if self.cpus and not ray.available_resources().get("CPU"):

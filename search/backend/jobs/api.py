@@ -47,16 +47,15 @@ class JobsApi:
             if answer.status_code == 401:  # the token goes only to a server that asks for one
                 self.session.auth = _Bearer(_token(self.url))
                 answer = self._request("GET", "/api/version", missing_ok=True)
-            answer.json()["ray_version"]
         except Unreachable as error:
             raise InputError(
                 f"{error} Check that the cluster is up and that --jobs-url is its dashboard, "
                 "usually http://127.0.0.1:8265 through a tunnel."
             ) from None
-        except (ValueError, LookupError, TypeError):
+        if '"ray_version"' not in answer.text:
             raise InputError(
                 f"What answers at {self.url} is not Ray's Jobs API. Give the dashboard's address, usually on port 8265."
-            ) from None
+            )
 
     def submit(self, job: str, parcel: Path, command: str) -> None:
         """`command` runs in a shell on the head, in a folder that holds what the zip file `parcel` does."""
@@ -104,13 +103,13 @@ class JobsApi:
         self,
         method: str,
         path: str,
-        patience: float = ANSWER_SECONDS,
+        patience: float | None = None,
         missing_ok: bool = False,
         refusal_ok: bool = False,
         **details: Any,
     ) -> requests.Response:
         # Sending counts as connecting, so an upload needs the longer limit for both.
-        limits = (patience if "data" in details else CONNECT_SECONDS, patience)
+        limits = (patience if "data" in details else CONNECT_SECONDS, patience or ANSWER_SECONDS)
         with self._network_errors():
             answer = self.session.request(method, self.url + path, timeout=limits, allow_redirects=False, **details)
         code = answer.status_code

@@ -20,7 +20,8 @@ from search.backend.jobs.archive import pack, unpack
 from search.backend.jobs.order import BEGINS, EARLIER_RUN, ORDER, Order, archive_name
 from search.files import replacing
 from search.libraries import differences, library_versions
-from search.results.folder import MANIFEST, STORE
+from search.results.folder import RunFolder
+from spaces.errors import InputError
 
 LEAST_PAUSE_SECONDS = 3.0
 PAUSE_FACTOR = 20
@@ -48,7 +49,8 @@ def main() -> int:
     except (OSError, sqlite3.Error) as error:
         print(f"Error: The run could not be packed ({error}). It is in {run.name}, in Ray's log folder on the head.")
         return 1
-    shutil.rmtree(run, ignore_errors=True)
+    if _has_begun(run):
+        shutil.rmtree(run, ignore_errors=True)
     return command.returncode
 
 
@@ -79,9 +81,15 @@ def _ends_within(command: subprocess.Popen, seconds: float) -> bool:
 
 
 def _publish(run: Path, archive: Path, order: Order, finished: bool) -> None:
-    if (run / MANIFEST).exists() and (run / STORE).exists():
+    if _has_begun(run):
         with replacing(archive) as draft:
             pack(run, draft, order.own_names, finished)
+
+
+def _has_begun(run: Path) -> bool:
+    with suppress(InputError), RunFolder(run) as folder:
+        return folder.truth is not None
+    return False
 
 
 if __name__ == "__main__":

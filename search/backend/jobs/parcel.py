@@ -17,7 +17,7 @@ from search.backend.jobs.order import CONFIG, EARLIER_RUN, ORDER, Order
 from search.backend.shipping import PACKAGES, code_files
 from search.backend.urls import is_url, without_secrets
 from search.libraries import library_versions
-from search.manifest import set_up_again
+from search.manifest import check_metric_trusted, saved_spaces, set_up_again
 from search.observer import Observer
 from search.options import Options
 from search.results.folder import RunFolder
@@ -50,6 +50,8 @@ class Parcel:
         return self._close([f"--config={CONFIG}"])
 
     def for_resume(self, run: RunFolder, changes: Mapping[str, Any], trust: bool) -> Path:
+        check_metric_trusted(run, run.options.get("metric"), trust)
+        saved_spaces(run, trust)  # loading them shows which of the user's modules must go too
         options = Options.of(run.options | changes).to_plain()
         sent = self._add_files({name: options[name] for name in (*TABLES, "metric") if name in options})
         pack(run.path, self.scratch / EARLIER_RUN, {"metric": sent.pop("metric")} if "metric" in sent else {}, False)
@@ -75,10 +77,10 @@ class Parcel:
     def _add_table(self, option: str, name: str) -> str:
         path = Path(name)
         if os.path.isfile(name):
-            remedy = "Put it where the cluster's head can read it, and name it by that path or by a URL."
+            remedy = "Put it where the cluster's head can read it, and name it as file:///PATH or by a URL."
             return self._add_file(f"files/{option}/{path.name}", path, name, remedy)
-        # A missing file in a folder that is here is more likely misspelt than elsewhere.
-        if "://" in name or (path.is_absolute() and not os.path.isdir(path.parent)):
+        # A name that is missing from the current folder is more likely misspelt than meant for the head.
+        if "://" in name or (path.is_absolute() and not path.is_relative_to(Path.cwd())):
             self.tables_are_here = False
             self.observer.say(f"{_as_kept(name)} is not sent: the cluster's head will read it.")
         return name if is_url(name) else _as_kept(name)

@@ -50,6 +50,7 @@ def wait_until(condition, what, seconds=90):
 class Machine:
     def __init__(self, network, name, ip):
         self.network, self.name, self.ip = network, name, ip
+        self.host = f"host{ip.rpartition('.')[2]}"
         self.disk = network.folder / name
         """Its home, as seen from outside. Inside, every machine has its own at `network.home`."""
         self.disk.mkdir()
@@ -65,7 +66,7 @@ class Machine:
         self.pid = psutil.Process(self.holder.pid).children()[0].pid
         self.run("mount", "--bind", self.disk, network.home, cwd="/")
         self.run("mount", "--bind", network.folder / "hosts", "/etc/hosts")
-        self.run("hostname", f"host{ip.rpartition('.')[2]}")
+        self.run("hostname", self.host)
         self.run("ip", "link", "set", "lo", "up")
 
     def start(self, *argv, env=None, cwd=None, **options):
