@@ -40,9 +40,9 @@ class Rows:
 
     @classmethod
     def of(cls, fold: Fold, model: Any) -> "Rows":
-        if cls not in fold.cache:
-            fold.cache[cls] = cls(fold, getattr(model, "estimator", model))
-        return fold.cache[cls]
+        if "trees" not in fold.cache:
+            fold.cache["trees"] = cls(fold, getattr(model, "estimator", model))
+        return fold.cache["trees"]
 
 
 class Plain:

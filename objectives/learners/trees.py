@@ -31,7 +31,7 @@ class Trees(Model):
         importances, values = arrays["importances"], arrays["values"]
         trees, splits, leaves = [], 0, 0
         for is_leaf in np.split(arrays["is_leaf"].astype(bool), np.cumsum(arrays["sizes"])[:-1]):
-            own_leaves = np.count_nonzero(is_leaf)
+            own_leaves = int(is_leaf.sum())
             own = {name: arrays[name][splits : splits + len(is_leaf) - own_leaves] for name in SPLIT_FIELDS}
             trees.append(_tree(is_leaf, own, values[leaves : leaves + own_leaves], len(importances)))
             splits, leaves = splits + len(is_leaf) - own_leaves, leaves + own_leaves

@@ -71,7 +71,7 @@ FAMILIES = [
     _ensemble(
         "extra-trees",
         "ExtraTrees",
-        speed=1.5e-6,
+        speed=2.2e-6,
         spaces={"extra-trees": EXTRA_TREES},
         starts=(
             {"max_features": 0.4, "min_samples_leaf": 2},

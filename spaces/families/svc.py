@@ -22,7 +22,7 @@ FAMILIES = [
         learner="objectives.learners.svc:SupportVectors",
         libraries=("sklearn",),
         # With the five inner fits that calibrate it. Past the kernel cache's size, growth is faster than the square.
-        cost=lambda rows, columns: 0.02 + rows**2.15 * (columns + 30) * 4e-10,
+        cost=lambda rows, columns: 0.02 + rows**2.15 * (columns + 30) * 5e-10,
         integers=names("degree max_iter"),
         reals=names("C coef0 tol epsilon"),
         others=names("kernel gamma shrinking class_weight scale_target"),
