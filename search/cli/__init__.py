@@ -21,6 +21,8 @@ COMMANDS = {
     "predict": "score new rows with a run's model",
     "evaluate": "judge a run's model on a labelled table",
     "export": "write a model folder that stands alone",
+    "report": "write a run's report again, in full",
+    "serve": "watch and compare runs in a browser",
     "spaces": "list the built-in spaces, or show one",
     "submit": "make a run on a Ray cluster, from outside it",
     "fetch": "bring a submitted run here, finished or not",

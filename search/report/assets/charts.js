@@ -1,0 +1,147 @@
+// Okabe and Ito's colours. A series also has a symbol, a dash or a pattern of its own.
+const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5195", "#666666"];
+const SYMBOLS = ["circle", "diamond", "square", "triangle-up", "x", "cross", "triangle-down", "pentagon"];
+const DASHES = ["solid", "dash", "dot", "dashdot", "longdash", "longdashdot"];
+const PATTERNS = ["", "/", ".", "x", "\\", "-", "+", "|"];
+const [BLUE, ORANGE] = COLOURS;
+const [INK, GREY] = ["#1b2430", "#8793a3"];
+const BLUES = [[0, "#f4f8fc"], [1, "#5aa5d8"]];
+const ORANGES = [[0, "#fef8f2"], [1, "#ec9550"]];
+const DIVERGING = [[0, "#5aa5d8"], [0.5, "#fafafa"], [1, "#ec9550"]];
+const nth = (styles, place) => styles[place % styles.length];
+const marker = (place, more) => ({ color: nth(COLOURS, place), symbol: nth(SYMBOLS, place), size: 6, ...more });
+const stroke = (place) => ({ color: nth(COLOURS, place), dash: nth(DASHES, place), width: 2 });
+const guide = (x, y) => ({ x, y, mode: "lines", line: { color: GREY, dash: "dot", width: 1 }, hoverinfo: "skip", showlegend: false });
+
+// Charts are drawn as they come near the screen, once the library has loaded.
+const undrawn = new Map();
+const near = new IntersectionObserver(
+  (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => draw(entry.target)),
+  { rootMargin: "200px" },
+);
+const drawAll = () => [...undrawn.keys()].forEach(draw);
+addEventListener("DOMContentLoaded", () => undrawn.forEach((_, node) => near.observe(node)));
+addEventListener("beforeprint", drawAll);
+
+// `describe` takes the chart's width and gives {traces, x, y, click, ...layout}. Null hides the chart.
+function chart(id, describe, height) {
+  const node = byId(id);
+  if (!node) return;
+  node.closest("figure").hidden = !describe;
+  if (!describe) return void undrawn.delete(node);
+  if (height) node.style.height = `${height}px`;
+  undrawn.set(node, describe);
+  if (node.data) draw(node);
+  else if (window.Plotly) near.observe(node);
+}
+
+function draw(node) {
+  const describe = undrawn.get(node);
+  undrawn.delete(node);
+  near.unobserve(node);
+  if (!describe || !node.isConnected) return;
+  const { traces, x, y, click, ...more } = describe(node.clientWidth);
+  const layout = {
+    margin: { l: 10, r: 12, t: 8, b: 10 },
+    font: { family: getComputedStyle(node).fontFamily, size: 12, color: "#3d4857" },
+    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
+    hovermode: "closest",
+    hoverlabel: { namelength: -1 },
+    dragmode: matchMedia("(pointer: fine)").matches && "zoom",
+    xaxis: axis(x),
+    yaxis: axis(y),
+    height: node.clientHeight,
+    ...more,
+  };
+  Plotly.react(node, asText(traces), asText(layout), { displayModeBar: false, responsive: true, showTips: false });
+  node.removeAllListeners("plotly_click");
+  if (click) node.on("plotly_click", (event) => click(event.points[0]));
+}
+
+const axis = ({ title, ...more } = {}) => ({
+  title: { text: title && clipped(title, 44), standoff: 8 },
+  automargin: true,
+  zeroline: false,
+  gridcolor: "#edf0f4",
+  exponentformat: "power",
+  ...more,
+});
+
+// Plotly reads tags in any text that it is given, so every string is escaped on the way in.
+function asText(value) {
+  if (typeof value === "string") return value.replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt(0)};`).replaceAll("\n", "<br>");
+  if (Array.isArray(value)) return value.map(asText);
+  if (value === null || typeof value !== "object") return value;
+  return Object.fromEntries(Object.entries(value).filter(([, own]) => own !== undefined).map(([key, own]) => [key, asText(own)]));
+}
+
+// From the middle, since long names tend to differ at their ends.
+function clipped(text, most) {
+  const end = Math.floor(most * 0.45);
+  return text.length <= most ? text : `${text.slice(0, most - end - 1)}…${text.slice(-end)}`;
+}
+
+// Labels stand at positions, so that two which look alike, or like numbers or dates, stay as they are.
+const labelled = (labels, most, more) => ({
+  tickvals: range(labels.length),
+  ticktext: labels.map((label) => clipped(label, most)),
+  showgrid: false,
+  fixedrange: true,
+  ...more,
+});
+const listed = (labels, width, more) =>
+  labelled(labels, Math.min(48, Math.round(width / 17)), { range: [labels.length - 0.5, -0.5], ticklabelstandoff: 6, ...more });
+const heightFor = (rows) => Math.max(200, 70 + 25 * rows);
+const isWide = (values) => Math.min(...values) > 0 && Math.max(...values) / Math.min(...values) >= 20;
+const logAxis = (values) => (isWide(values) ? { type: "log", dtick: Math.max(...values) / Math.min(...values) > 300 ? 1 : "D2", minorloglabels: "complete" } : {});
+
+function bars(id, names, values, title, format = brief) {
+  const [low, high] = [Math.min(0, ...values), Math.max(0, ...values)];
+  const room = (high - low || 1) / 5;
+  const trace = {
+    type: "bar", orientation: "h", x: values, y: range(names.length), marker: { color: BLUE }, width: 0.65,
+    text: values.map((value) => format(value)), textposition: "outside", cliponaxis: false,
+    hovertext: names, hoverinfo: "text+x",
+  };
+  const x = { title, range: [low && low - room, high + room], showticklabels: false, showgrid: false, zeroline: true, zerolinecolor: GREY, fixedrange: true };
+  chart(id, (width) => ({ traces: [trace], x, y: listed(names, width) }), heightFor(names.length));
+}
+
+// Every cell shows its value, so that the colour only repeats it.
+function heatMap(id, { z, text, down, across, titles = [], trace, height }) {
+  const hovertext = text.map((row, i) => row.map((cell, j) => `${down[i]}\n${across[j]}\n${cell}`));
+  const describe = (width) => ({
+    traces: [{
+      type: "heatmap", z, text, hovertext, hoverinfo: "text", hoverongaps: false, texttemplate: "%{text}", xgap: 2, ygap: 2,
+      textfont: { color: INK, size: Math.max(7, Math.min(12, width / across.length / 5)) },
+      showscale: false, colorscale: BLUES, ...trace,
+    }],
+    x: labelled(across, 22, { title: titles[1] }),
+    y: listed(down, width * 0.85, { title: titles[0] }),
+  });
+  chart(id, describe, height);
+}
+
+// A heat map over any two of some variables. Each pair is stored once, and turned if it is asked for the other way.
+function pairMap(id, { names, labels, maps }, cell, trace, height) {
+  if (names.length < 2) return chart(id, null);
+  const picked = [0, 1];
+  const show = (side) => (place) => {
+    if (place === picked[1 - side]) {
+      const other = byId(`${id}-${side ? "down" : "across"}`);
+      other.selectedIndex = picked[1 - side] = picked[side];
+      chosen[other.id] = names[picked[side]];
+    }
+    picked[side] = place;
+    const [down, across] = picked;
+    const map = maps[picked.toSorted((a, b) => a - b).join()];
+    const cells = (read) => labels[down].map((_, i) => labels[across].map((_, j) => (down < across ? read(i, j) : read(j, i))));
+    heatMap(id, {
+      z: cells((i, j) => map.means[i][j]),
+      text: cells((i, j) => (map.counts[i][j] ? cell(map.means[i][j], map.counts[i][j]) : "")),
+      down: labels[down], across: labels[across], titles: [names[down], names[across]], trace, height,
+    });
+  };
+  choose(`${id}-down`, names, show(0), 0);
+  choose(`${id}-across`, names, show(1), picked[1]);
+}

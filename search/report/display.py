@@ -1,0 +1,37 @@
+"""Numbers and cells in the form that the page holds them."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from objectives.table.schema import Feature
+
+MISSING = "(missing)"
+
+
+def plotted(values: Any) -> list:
+    """Nested lists for JSON, with as many digits as a plot needs and None where there is no number."""
+    array = np.asarray(values, dtype=float)
+    if array.ndim > 1:
+        return [plotted(row) for row in array]
+    return [float(f"{value:.7g}") if math.isfinite(value) else None for value in array.tolist()]
+
+
+def short(value: float, digits: int = 4) -> str:
+    if not math.isfinite(value):
+        return ""
+    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
+
+
+def cell(feature: Feature, value: float) -> str:
+    if math.isnan(value):
+        return MISSING
+    return feature.levels[int(value)] if feature.levels else short(value, 6)
+
+
+def thinned(count: int, most: int) -> np.ndarray:
+    """At most `most` positions of a ranking: its leaders, then evenly through the rest."""
+    if count <= most:
+        return np.arange(count)
+    return np.concatenate([np.arange(most // 4), np.linspace(most // 4, count - 1, most - most // 4).astype(int)])

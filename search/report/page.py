@@ -1,0 +1,43 @@
+"""Filling the templates. A page holds its own style and scripts, and its policy lets it reach no other host."""
+
+import uuid
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader
+
+from search.results.formats import headline, remarks
+from search.text import counted, duration, figure, parameters
+from spaces.errors import InputError
+
+HERE = Path(__file__).parent
+SCRIPTS = ("page", "charts", "ranking", "tuning", "winner", "explanations", "live")
+
+
+def plotly_script() -> Path:
+    """The library's JavaScript, found without importing its Python side, which is slow."""
+    if (spec := find_spec("plotly")) is None or spec.origin is None:
+        raise InputError("The report needs plotly. Install it with: pip install plotly")
+    return Path(spec.origin).parent / "package_data" / "plotly.min.js"
+
+
+def render(template: str, served: bool = False, **shown: Any) -> bytes:
+    """A served page links to the plotting library, and may call its server. Any other stands alone."""
+    assets = {
+        "style": (HERE / "assets" / "page.css").read_text("utf-8"),
+        "script": "\n".join((HERE / "assets" / f"{name}.js").read_text("utf-8") for name in SCRIPTS),
+        "plotly": None if served else plotly_script().read_text("utf-8"),
+    }
+    page = _environment().get_template(template).render(**shown, **assets, served=served, nonce=uuid.uuid4().hex)
+    return page.encode(errors="replace")  # a file's name need not be Unicode
+
+
+@cache
+def _environment() -> Environment:
+    templates = Environment(loader=FileSystemLoader(HERE / "templates"), autoescape=True, trim_blocks=True)
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    helpers = (counted, duration, figure, parameters, headline, remarks)
+    templates.filters |= {helper.__name__: helper for helper in helpers} | {"count": "{:,}".format}
+    return templates
