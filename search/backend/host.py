@@ -23,7 +23,7 @@ CLUSTER_SETTINGS = {"RAY_RUNTIME_ENV_IGNORE_GITIGNORE": "1", "RAY_OVERRIDE_JOB_R
 
 def on_this_machine(driver: Connection, cpus: int, folder: Path) -> None:
     with _to_the_end(line := Line(driver)):
-        start_private_ray(cpus, folder)
+        start_private_ray(cpus, folder, driver.fileno())
         _run_tune(line, None, folder)
 
 

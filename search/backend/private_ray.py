@@ -6,6 +6,8 @@ from functools import cache
 from pathlib import Path
 from unittest import mock
 
+from search.backend import nursery
+
 SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
@@ -21,14 +23,18 @@ SETTINGS = {
 UNWANTED_PROCESSES = ("start_api_server", "start_monitor", "start_log_monitor")
 
 
-def start_private_ray(cpus: int, folder: Path) -> None:
+def start_private_ray(cpus: int, folder: Path, own_descriptor: int) -> None:
+    """Workers will not inherit `own_descriptor`."""
     for name in [name for name in os.environ if name.startswith("RAY_")]:
         del os.environ[name]  # they describe some other Ray
     # Without the first, Ray finds its own address by routing towards a public one. The token keeps other users out.
     os.environ.update(SETTINGS, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_AUTH_TOKEN=secrets.token_hex(32))
-    import ray
+    import ray.tune
+    from ray._private import ray_constants
     from ray._private.node import Node
 
+    nursery.open_nursery(folder, own_descriptor)
+    ray_constants.SETUP_WORKER_FILENAME = nursery.__file__
     with mock.patch.multiple(Node, **dict.fromkeys(UNWANTED_PROCESSES, lambda *args, **kwargs: None)):
         ray.init(
             address="local",
