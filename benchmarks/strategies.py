@@ -51,9 +51,7 @@ def main() -> None:
         ranked = Results([run]).ranked(LOG_LOSS)
     for record in ranked:
         records.setdefault(record.recipe, []).append(record)
-    print(
-        f"best of the grid {ranked[0].scored.value:.4f}, median {ranked[len(ranked) // 2].scored.value:.4f}; fits: {BUDGETS}"
-    )
+    print(f"best {ranked[0].scored.value:.4f}, median {ranked[len(ranked) // 2].scored.value:.4f}; fits: {BUDGETS}")
     for name in ("random", "tpe", "coordinate"):
         found = np.array(
             [replay(name, load_spaces(["xgboost-grid"])[0], records, seed) for seed in range(arguments.seeds)]

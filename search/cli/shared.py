@@ -17,7 +17,7 @@ METRICS = "f1, recall, tpr@1%%fpr, roc_auc, f1_macro, rmse, module:function and 
 
 def reading_arguments(parser: _ActionsContainer) -> None:
     parser.add_argument("--na", metavar="TEXT", action="append", help="another spelling of a missing value; repeatable")
-    parser.add_argument("--header", metavar="ROW|none", help="the row that holds the column names (default: found)")
+    parser.add_argument("--header", metavar="ROW|none", help="the line, from 1, with the column names (default: found)")
     parser.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
 
 

@@ -12,6 +12,10 @@ from spaces.candidate import Candidate
 
 BAR_QUANTILE = 0.6
 RESULTS_BEFORE_A_BAR = 3
+FIELD_A_FAMILY = 5
+FAR_BEHIND = 4
+"""In distances from the best of the field to its middle."""
+CHEAP_SECONDS = 1.0
 MOST_OF_BUDGET = 0.25
 """For one recipe, and for a family's first with its warm-up."""
 MOST_OF_TIME_LEFT = 0.75
@@ -27,10 +31,19 @@ class Auto(Tpe):
 
     def request(self, arm: Arm, recipe: Candidate, seconds_left: float) -> Request:
         request = at_every_stop(arm.space, recipe)
-        # Each family races against itself: a blend gains more from a weaker family than from a leader's twin.
-        bar = float(np.quantile(arm.early, BAR_QUANTILE)) if len(arm.early) >= RESULTS_BEFORE_A_BAR else None
         seconds = min(MOST_OF_TIME_LEFT * seconds_left, max(MOST_OF_BUDGET * self.setting.seconds, 2 * self.cost(arm)))
-        return replace(request, race=replace(request.race or Race(), bar=bar, seconds=seconds))
+        return replace(request, race=replace(request.race or Race(), bar=self._bar(arm), seconds=seconds))
+
+    def _bar(self, arm: Arm) -> float | None:
+        """Each family races against itself, since a blend gains more from a weaker family than from a leader's twin.
+
+        Only a costly recipe that is far behind the whole field is dropped for that.
+        """
+        bars = [np.quantile(arm.early, BAR_QUANTILE)] if len(arm.early) >= RESULTS_BEFORE_A_BAR else []
+        field = [value for other in self.arms for value in other.early[:FIELD_A_FAMILY]]
+        if len(field) > RESULTS_BEFORE_A_BAR and self.cost(arm) > CHEAP_SECONDS:
+            bars.append(max(field) - FAR_BEHIND * (max(field) - np.median(field)))
+        return float(max(bars)) if bars else None
 
     def _affordable(self, arm: Arm, seconds_left: float) -> bool:
         warm_up = arm.space.family.warm_up

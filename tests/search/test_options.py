@@ -23,7 +23,8 @@ def test_what_is_no_duration(text):
 
 def test_a_config_file_is_read_from_its_own_folder_and_overridden(tmp_path):
     (tmp_path / "mine.toml").touch()
-    text = 'data = "t.csv"\r\ntarget = 10\r\norder-by = "día"\r\ndrop = "id"\r\nspace = ["mine.toml", "mlp"]\r\nfolds = 3\r\n'
+    text = 'data = "t.csv"\r\ntarget = 10\r\norder-by = "día"\r\ndrop = "id"\r\n'
+    text += 'space = ["mine.toml", "mlp"]\r\nfolds = 3\r\n'
     (tmp_path / "config.toml").write_bytes(text.encode("utf-8-sig"))
     spaces = (str(tmp_path / "mine.toml"), "mlp")
     assert Options.of({"config": tmp_path / "config.toml", "folds": "4", "seed": None}) == Options(
