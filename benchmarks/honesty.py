@@ -5,6 +5,7 @@ One search serves the three metrics: each is a re-ranking, with its own winner, 
 
 import argparse
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +43,8 @@ def one_draw(folder: Path, table: str, strategy: str, seed: int) -> list[dict]:
     train, test = tables.split(table.removeprefix("shuffled-"), seed, train_size=ROWS)
     if table.startswith("shuffled-"):
         train, test = (rows.assign(y=np.random.default_rng(seed).permutation(rows.y)) for rows in (train, test))
-    if not folder.exists():
+    if not (folder / "model").exists():
+        shutil.rmtree(folder, ignore_errors=True)
         options = {
             "target": "y",
             "positive": "1",

@@ -16,6 +16,7 @@ from objectives.learners.base import Fit, describe
 from objectives.metrics.metric import Metric
 from objectives.metrics.scoring import score_all
 from objectives.model.member import Trained
+from objectives.prepare.restoring import train_restoring
 from objectives.race import Patience, last_gain, loss_metric, race_order, race_splits, steering_metric
 from objectives.table.table import Table
 from objectives.unit import Race, Record, Request, Trace, Unit, failed
@@ -62,10 +63,10 @@ class Evaluator:
             try:
                 prepared = self.folds.get(None, family, task.candidate.params)
                 fit = Fit(self._params(task.candidate), (stop,), prepared.fold, self.seed, task.threads, Path(folder))
-                learner_for(family).train([fit])
+                [by_stop] = train_restoring(learner_for(family), [(fit, prepared.preparation)])
             except Exception as error:
                 return describe(error)
-            return fit.failure or Trained.collect(task.candidate, prepared.preparation, Path(folder))
+            return fit.failure or Trained.collect(task.candidate, by_stop[stop], Path(folder))
 
     def records(self, request: Request, trace: Trace, early: Mapping[int, float] | None = None) -> list[Record]:
         """Score the stops that every split reached."""
@@ -170,9 +171,9 @@ class Evaluator:
                     started.append((trace, split, prepared, fit))
             except Exception as error:
                 trace.join(Trace({split: {}}, failure=describe(error)))
-        learner_for(family).train([fit for *_, fit in started])
-        for trace, split, prepared, fit in started:
-            scores = {stop: prepared.preparation.restore(scores) for stop, scores in fit.scores.items()}
+        restoring = train_restoring(learner_for(family), [(fit, prepared.preparation) for *_, prepared, fit in started])
+        for (trace, split, _, fit), by_stop in zip(started, restoring, strict=True):
+            scores = {stop: by_stop[stop].restore(scores) for stop, scores in fit.scores.items()}
             trace.join(Trace({split: scores}, {split: fit.seconds}, fit.failure))
 
     def _params(self, candidate: Candidate) -> dict[str, Any]:

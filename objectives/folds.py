@@ -23,7 +23,8 @@ class Prepared(NamedTuple):
     @property
     def bytes(self) -> int:
         """With half as much again for the learners' binned copies."""
-        return int(1.5 * (self.fold.x.nbytes + self.fold.held_x.nbytes))
+        copies = 3 if self.preparation.rehearsal else 1.5
+        return int(copies * (self.fold.x.nbytes + self.fold.held_x.nbytes))
 
 
 class Folds:
