@@ -25,15 +25,16 @@ DEFAULTS = {
     "batch_size": 32,
     "ema_momentum": 0.0,
 }
-# Each pair of layers and batch size is compiled once in every worker, so there are few of them.
+# Each mix of layers, activation and batch size is compiled once in every worker, so there are few of them.
 RANGES = {
-    "epochs": Range(3, 300, log=True),
+    "epochs": Range(3, 400, log=True),
     "layers": [[64, 64], [128, 128]],
-    "batch_size": 128,
+    "activation": ["relu", "silu"],
+    "batch_size": 256,
     "dropout": Range(0, 0.5),
-    "learning_rate": Range(0.001, 0.02, log=True),
+    "learning_rate": Range(0.002, 0.03, log=True),
     "l2": Range(1e-6, 0.003, log=True),
-    "ema_momentum": 0.99,
+    "ema_momentum": 0.98,
 }
 GRID = {
     "epochs": [25, 50, 100, 200, 400],
@@ -41,8 +42,12 @@ GRID = {
     "dropout": [0.0, 0.1, [0.2, 0.1], 0.3, 0.5],
     "l2": [0.0, 0.001],
 }
-STARTED = names("layers batch_size dropout learning_rate l2 ema_momentum")
-STARTS = [([64, 64], 128, 0.1, 0.006, 1e-4, 0.99), ([128, 128], 128, 0.15, 0.004, 1e-5, 0.99)]
+STARTED = names("layers activation batch_size dropout learning_rate l2 ema_momentum")
+STARTS = [
+    ([64, 64], "silu", 256, 0.1, 0.015, 1e-5, 0.98),
+    ([128, 128], "relu", 256, 0.15, 0.008, 1e-5, 0.98),
+    ([128, 128], "relu", 256, 0.35, 0.008, 3e-4, 0.98),
+]
 
 
 def listed(value: Any) -> list[Any]:
@@ -93,7 +98,6 @@ FAMILIES = [
         check=check,
         stop="epochs",
         default_stop=100,
-        together=names("dropout learning_rate l2 ema_momentum"),
         prepare={"scale": True},
         takes_missing=False,
         spaces={"mlp": RANGES, "mlp-grid": GRID},

@@ -1,6 +1,9 @@
-"""The compiled loop that trains a stack of networks."""
+"""The compiled loop that trains every network of one shape.
 
-from collections.abc import Sequence
+The networks take turns in it. Stacking them as batched products is no quicker with XLA's CPU kernels, and would make
+short folds wait for long ones.
+"""
+
 from functools import lru_cache
 
 import numpy as np
@@ -17,8 +20,8 @@ class Loop:
     """It has a session of its own, because that is the only way to free what XLA compiles or to bound its threads."""
 
     def __init__(self, shape: Shape) -> None:
-        self.shape = shape
-        examples = [np.int32(0), *self._blank_state(), *Feed.idle(shape)]
+        self.shape, self.feed = shape, Feed.blank(shape)
+        examples = [np.int32(0), *np.zeros((4, shape.weights), np.float32), *self.feed]
 
         @tf.function(jit_compile=True, autograph=False)
         def run(steps: Tensor, state: list[Tensor], feed: Feed) -> list[Tensor]:
@@ -38,20 +41,11 @@ class Loop:
         self._run = tf.compat.v1.Session(graph=graph, config=config).make_callable(outputs, inputs)
         self._run(*examples)  # compile now, so that no fit's clock counts it
 
-    def advance(self, trainees: Sequence[Trainee], epoch: int) -> None:
-        """Train each to the end of that epoch."""
-        feed, state = Feed.idle(self.shape), self._blank_state()
-        for slot, trainee in enumerate(trainees):
-            state[:, slot] = trainee.state
-        while any(left := [epoch * trainee.steps_per_epoch - trainee.step for trainee in trainees]):
-            for slot, trainee in enumerate(trainees):
-                trainee.fill(feed, slot, min(left[slot], self.shape.steps))
-            state = self._run(min(max(left), self.shape.steps), *state, *feed)
-        for slot, trainee in enumerate(trainees):
-            trainee.state = np.array([part[slot] for part in state])
-
-    def _blank_state(self) -> np.ndarray:
-        return np.zeros((4, self.shape.stack, self.shape.weights), np.float32)
+    def advance(self, trainee: Trainee, epoch: int) -> None:
+        """Train to the end of that epoch."""
+        while steps := min(epoch * trainee.steps_per_epoch - trainee.step, self.shape.steps):
+            trainee.fill(self.feed, steps)
+            trainee.state = self._run(steps, *trainee.state, *self.feed)
 
 
 @lru_cache(MAX_LOOPS)

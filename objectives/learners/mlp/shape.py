@@ -1,5 +1,6 @@
 """What a compiled loop is specific to. Row counts and every real-valued setting are left out, as its inputs."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -14,10 +15,8 @@ from objectives.truth import Task
 COLUMN_STEP = 8
 MAX_WEIGHTS = 10_000_000
 MAX_BATCH_VALUES = 50_000_000
-FEED_VALUES = 500_000
-MAX_FEED_STEPS = 256
-STACK = 5
-STACKED_WORK = 100_000
+FEED_VALUES = 1_000_000
+MAX_FEED_STEPS = 1024
 
 
 def padded(columns: int) -> int:
@@ -69,39 +68,36 @@ class Shape:
         return self.sizes[0] + self.sizes[-1] + 1
 
     @property
-    def stack(self) -> int:
-        """How many networks one loop holds. Stacking saves a step's fixed cost, which only small networks feel.
-
-        It depends on the shape alone, so a network meets the same arithmetic alone as in company.
-        """
-        return STACK if self.weights * self.batch <= STACKED_WORK else 1
-
-    @property
     def steps(self) -> int:
-        """How many batches the loop is fed at a time: enough to hide the call, few enough to stay in cache."""
-        return min(max(FEED_VALUES // (self.stack * self.batch * self.row), 1), MAX_FEED_STEPS)
+        """How many batches the loop is fed at a time: enough to hide the cost of a call."""
+        return min(max(FEED_VALUES // (self.batch * self.row), 1), MAX_FEED_STEPS)
 
 
 class Feed(NamedTuple):
-    """The loop's inputs for one call. Each has the stack as its first axis."""
+    """The loop's inputs for one call."""
 
     rows: np.ndarray
-    """(stack, steps, batch, row)"""
+    """(steps, batch, row)"""
     schedule: np.ndarray
-    """(stack, steps, 4): one over the batch's rows, 1 for a real step, Adam's step size, the average's step size."""
+    """(steps, 3): one over the batch's rows, Adam's step size, and the moving average's."""
     keys: np.ndarray
-    """(stack, steps): the seed of each step's dropout masks."""
+    """The seed of each step's dropout masks."""
     keep: np.ndarray
-    """(stack, hidden layers): one minus the dropout rate."""
+    """For each hidden layer, one minus its dropout rate."""
     l2: np.ndarray
 
     @classmethod
-    def idle(cls, shape: Shape) -> "Feed":
-        """A feed whose steps change nothing."""
+    def blank(cls, shape: Shape) -> "Feed":
         return cls(
-            np.zeros((shape.stack, shape.steps, shape.batch, shape.row), np.float32),
-            np.zeros((shape.stack, shape.steps, 4), np.float32),
-            np.zeros((shape.stack, shape.steps), np.uint32),
-            np.ones((shape.stack, len(shape.sizes) - 2), np.float32),
-            np.zeros(shape.stack, np.float32),
+            _aligned_zeros(shape.steps, shape.batch, shape.row),
+            np.zeros((shape.steps, 3), np.float32),
+            np.zeros(shape.steps, np.uint32),
+            np.ones(len(shape.sizes) - 2, np.float32),
+            np.zeros((), np.float32),
         )
+
+
+def _aligned_zeros(*axes: int) -> np.ndarray:
+    """TensorFlow copies any input that does not start on a 64-byte boundary."""
+    spare = np.zeros(math.prod(axes) + 16, np.float32)
+    return spare[-spare.ctypes.data % 64 // 4 :][: math.prod(axes)].reshape(axes)

@@ -1,4 +1,4 @@
-"""One step of Adam for a stack of networks. The first axis of every tensor is the stack, and nothing crosses it."""
+"""One step of Adam on one batch, with the arithmetic of Keras."""
 
 from typing import Any
 
@@ -28,54 +28,52 @@ ERRORS = {
 
 def step(shape: Shape, feed: Feed, index: Tensor, state: list[Tensor]) -> list[Tensor]:
     weights, first, second, average = state
-    rows, schedule, key = (tf.gather(part, index, axis=1) for part in (feed.rows, feed.schedule, feed.keys))
-    per_row, moving, step_size, averaging = tf.split(schedule, 4, axis=1)
+    rows, schedule, key = (tf.gather(part, index) for part in (feed.rows, feed.schedule, feed.keys))
+    per_row, step_size, averaging = tf.unstack(schedule)
     masks = dropout_masks(shape, key, feed.keep)
     gradient = _gradient(shape, weights, rows, per_row, masks, feed.l2)
-    first += (gradient - first) * (moving * (1 - BETA_1))
-    second += (gradient * gradient - second) * (moving * (1 - BETA_2))
+    first += (gradient - first) * (1 - BETA_1)
+    second += (gradient * gradient - second) * (1 - BETA_2)
     weights -= first * step_size / (tf.sqrt(second) + EPSILON)
     return [weights, first, second, average + (weights - average) * averaging]
 
 
 def dropout_masks(shape: Shape, key: Tensor, keep: Tensor) -> list[Tensor]:
-    """For each hidden layer, 0 or 1 / keep as (stack, batch, width).
+    """For each hidden layer, 0 or 1 / keep as (batch, width).
 
-    Each is a hash of the network's key and the unit's position. TensorFlow's generators would tie a mask to the
-    network's place in the stack, and cost more than the rest of a small step.
+    Each is a hash of the step's key and the unit's position, which XLA fuses into the layer's own arithmetic.
     """
     masks, start = [], 0
     for layer, width in enumerate(shape.sizes[1:-1]):
-        position = tf.reshape(tf.cast(tf.range(start, start + shape.batch * width), tf.uint32), [1, -1, width])
+        position = tf.reshape(tf.cast(tf.range(start, start + shape.batch * width), tf.uint32), [-1, width])
         start += shape.batch * width
-        bits = position * np.uint32(0x9E3779B1) + key[:, None, None]
+        bits = position * np.uint32(0x9E3779B1) + key
         for shift, odd in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):  # MurmurHash3's mixing constants
             bits = tf.bitwise.bitwise_xor(bits, tf.bitwise.right_shift(bits, np.uint32(shift))) * np.uint32(odd)
         draw = tf.cast(tf.cast(tf.bitwise.right_shift(bits, np.uint32(8)), tf.int32), tf.float32)
-        share = keep[:, layer, None, None]
-        masks.append(tf.where(draw < share * 2**24, 1 / share, 0.0))
+        masks.append(tf.where(draw < keep[layer] * 2**24, 1 / keep[layer], 0.0))
     return masks
 
 
 def _gradient(shape: Shape, weights: Tensor, rows: Tensor, per_row: Tensor, masks: list[Tensor], l2: Tensor) -> Tensor:
-    """Back-propagation written out: it traces and compiles sooner than a taped loss."""
+    """Back-propagation, written out because only the slope of the loss is needed, never its value."""
     activate, slope = ACTIVATIONS[shape.activation]
-    x, y, row_weights = tf.split(rows, [shape.sizes[0], shape.sizes[-1], 1], axis=2)
+    x, y, row_weights = tf.split(rows, [shape.sizes[0], shape.sizes[-1], 1], axis=1)
     kernels, inputs, slopes = [], [x], []
     for layer, (start, height, width) in enumerate(shape.spans):
         end = start + height * width
-        kernels.append(tf.reshape(weights[:, start:end], [-1, height, width]))
-        z = inputs[-1] @ kernels[-1] + weights[:, None, end : end + width]
+        kernels.append(tf.reshape(weights[start:end], [height, width]))
+        z = inputs[-1] @ kernels[-1] + weights[end : end + width]
         if layer < len(masks):
             hidden = activate(z)
             inputs.append(hidden * masks[layer])
             slopes.append(slope(z, hidden) * masks[layer])
 
-    error = ERRORS[shape.task](z, y) * row_weights * per_row[:, None]
+    error = ERRORS[shape.task](z, y) * row_weights * per_row
     parts: list[Tensor] = []
     for layer, kernel in reversed(list(enumerate(kernels))):
-        of_kernel = tf.matmul(inputs[layer], error, transpose_a=True) + 2 * l2[:, None, None] * kernel
-        parts = [tf.reshape(of_kernel, [shape.stack, -1]), tf.reduce_sum(error, axis=1), *parts]
+        of_kernel = tf.matmul(inputs[layer], error, transpose_a=True) + 2 * l2 * kernel
+        parts = [tf.reshape(of_kernel, [-1]), tf.reduce_sum(error, axis=0), *parts]
         if layer:
             error = tf.matmul(error, kernel, transpose_b=True) * slopes[layer - 1]
-    return tf.concat(parts, axis=1)
+    return tf.concat(parts, axis=0)

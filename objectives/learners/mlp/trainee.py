@@ -40,7 +40,7 @@ class Trainee:
     """Its first weights, batch order and dropout masks come from the fit's seed, each by a stream of its own."""
 
     def __init__(self, fit: Fit) -> None:
-        self.fit = fit
+        self.columns = fit.fold.x.shape[1]
         self.settings = Settings.of(fit.params)
         self.shape = Shape.of(self.settings, fit.fold)
         if Rows not in fit.fold.cache:
@@ -49,11 +49,10 @@ class Trainee:
         self.count = len(fit.fold.x)
         self.steps_per_epoch = -(-self.count // self.shape.batch)
         self.step = 0
-        self.seconds = 0.0
 
         starting, self._shuffling, self._dropping = np.random.default_rng(fit.seed).spawn(3)
         self._waiting = np.empty((0, self.shape.batch), np.intp)
-        self.state = np.zeros((4, self.shape.weights), np.float32)
+        self.state = list(np.zeros((4, self.shape.weights), np.float32))
         """The weights, Adam's two moments, and the weights' moving average."""
         for kernel, _ in self._layers(self.state[0]):
             limit = np.sqrt(6 / sum(kernel.shape))  # Glorot's, as in Keras
@@ -81,26 +80,24 @@ class Trainee:
         batches, self._waiting = self._waiting[:steps], self._waiting[steps:]
         return batches
 
-    def fill(self, feed: Feed, slot: int, steps: int) -> None:
-        """Write its next steps into its slot of the feed. The slot's other steps change nothing."""
+    def fill(self, feed: Feed, steps: int) -> None:
+        """Write its next steps at the start of the feed."""
         batches = self.next_batches(steps)
         number = np.arange(self.step + 1, self.step + steps + 1)
         self.step += steps
-        self.rows.values.take(batches, axis=0, out=feed.rows[slot, :steps], mode="clip")
-        feed.keys[slot, :steps] = self._dropping.bit_generator.random_raw(steps)
-        per_row, moving, step_size, averaging = feed.schedule[slot, :steps].T
+        self.rows.values.take(batches, axis=0, out=feed.rows[:steps], mode="clip")  # "raise" would copy twice
+        feed.keys[:steps] = self._dropping.bit_generator.random_raw(steps)
+        per_row, step_size, averaging = feed.schedule[:steps].T
         per_row[:] = 1 / (batches < self.count).sum(axis=1)
-        moving[:] = 1
         step_size[:] = self.settings.learning_rate * np.sqrt(1 - BETA_2**number) / (1 - BETA_1**number)
         averaging[:] = np.where(number == 1, 1, 1 - self.settings.ema_momentum)
-        feed.schedule[slot, steps:] = 0
-        feed.keep[slot] = 1 - np.array(self.settings.dropout)
-        feed.l2[slot] = self.settings.l2
+        feed.keep[:] = 1 - np.array(self.settings.dropout)
+        feed.l2[...] = self.settings.l2
 
     def _layers(self, weights: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """Views of each kernel and bias. The rows for padding columns are left out, and stay zero."""
         layers = []
         for start, inputs, outputs in self.shape.spans:
             matrix = weights[start : start + (inputs + 1) * outputs].reshape(-1, outputs)
-            layers.append((matrix[: inputs if layers else self.fit.fold.x.shape[1]], matrix[-1]))
+            layers.append((matrix[: inputs if layers else self.columns], matrix[-1]))
         return layers

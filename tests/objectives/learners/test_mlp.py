@@ -102,27 +102,25 @@ def test_held_out_quality_with_dropout_matches_keras_over_seeds(keras):
 
 
 def test_dropout_masks_have_their_rate_and_are_unrelated():
-    from objectives.learners.mlp.step import dropout_masks, tf
+    from objectives.learners.mlp.step import dropout_masks
 
     shape = Shape((8, 200, 200, 1), 200, "relu", "binary")
-    first, second = dropout_masks(shape, tf.constant([7, 8], tf.uint32), tf.constant([[0.75, 0.5], [0.75, 1.0]]))
-    first, second = first.numpy(), second.numpy()
+    first, second = np.array(dropout_masks(shape, np.uint32(7), np.float32([0.75, 0.5])))
+    later, undropped = np.array(dropout_masks(shape, np.uint32(8), np.float32([0.75, 1])))
     assert np.unique(first) == pytest.approx([0, 1 / 0.75])
-    assert [first[0].mean(), second[0].mean()] == pytest.approx([1, 1], abs=0.02)
-    assert (second[1] == 1).all()
-    others = [first[1], second[0], np.roll(first[0], 1, axis=0), np.roll(first[0], 1, axis=1)]
-    assert max(abs(np.corrcoef(first[0].ravel(), other.ravel())[0, 1]) for other in others) < 0.02
+    assert [first.mean(), second.mean()] == pytest.approx([1, 1], abs=0.02)
+    assert (undropped == 1).all()
+    others = [later, second, np.roll(first, 1, axis=0), np.roll(first, 1, axis=1)]
+    assert max(abs(np.corrcoef(first.ravel(), other.ravel())[0, 1]) for other in others) < 0.02
 
 
 def test_a_network_is_the_same_in_any_company_and_with_any_other_stops():
     def subject(stops):
         return make_fit(stops=stops, dropout=0.2, l2=0.001, ema_momentum=0.9)
 
-    stops = (1, 7, 90)
-    alone = trained(subject((90,)))
-    for rows in ((40, 70, 99), (101, 900), (33, 64, 65, 80, 96, 300)):
-        company = [make_fit(make_fold(rows=count, columns=7)[0], stops, count, dropout=0.4) for count in rows]
-        np.testing.assert_array_equal(trained(subject(stops), *company).scores[90], alone.scores[90])
+    alone, among = trained(subject((300,))), subject((1, 7, 300))
+    trained(make_fit(make_fold(rows=900, columns=7)[0], seed=1, dropout=0.4), among)
+    np.testing.assert_array_equal(among.scores[300], alone.scores[300])
 
 
 @pytest.mark.parametrize(
@@ -136,7 +134,7 @@ def test_a_network_is_the_same_in_any_company_and_with_any_other_stops():
         {"seed": 1},
     ],
 )
-def test_settings_that_share_a_stack_reach_their_own_network(change):
+def test_settings_that_share_a_loop_reach_their_own_network(change):
     plain, changed = make_fit(), make_fit(**change)
     trained(plain, changed)
     assert np.abs(plain.scores[3] - changed.scores[3]).max() > 1e-3
@@ -151,17 +149,9 @@ def test_a_diverged_network_fails_and_spares_its_neighbours(learning_rate):
     np.testing.assert_array_equal(sound.scores[3], trained(make_fit()).scores[3])
 
 
-def test_fits_reach_each_stop_together_and_leave_when_they_want_no_more():
-    reached = []
-
-    def go_on(fit):
-        reached.append((max(fit.scores), fit.seed))
-        return fit.seed == 1 and len(fit.scores) < 2
-
-    fits = [replace(make_fit(stops=(1, 2, 10**9), seed=seed), go_on=go_on) for seed in range(7)]
-    trained(*fits)
-    assert reached == [*((1, seed) for seed in range(7)), (2, 1)]
-    assert 0 < fits[1].seconds[1] < fits[1].seconds[2]
+def test_a_fit_ends_when_it_wants_no_more():
+    fit = trained(replace(make_fit(stops=(1, 2, 10**9)), go_on=lambda fit: len(fit.scores) < 2))
+    assert list(fit.scores) == [1, 2]
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
@@ -207,7 +197,8 @@ def test_a_dropout_list_is_stretched_or_cut_to_the_layers(dropout, rates):
 
 
 def test_the_grid_holds_no_network_twice():
-    recipes = [Settings.of(c.params) for c in Space("mlp", {**MLP.spaces["mlp-grid"], "epochs": 1}).grid(Random(0))]
+    space = Space("mlp", {**MLP.spaces["mlp-grid"], "epochs": 1})
+    recipes = [Settings.of(candidate.params) for some in space.grid(Random(0)) for candidate in some]
     assert len(set(recipes)) == len(recipes)
 
 
