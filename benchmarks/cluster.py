@@ -63,6 +63,8 @@ class Sleeping:
         return [Fit(host, int(pid), float(began), float(seconds)) for host, pid, began, seconds in rows]
 
     def workers(self) -> int:
+        if self.process.poll() is not None:
+            sys.exit(self.process.communicate()[1])
         return len({fit[:2] for fit in self.fits()})
 
     def cpu_seconds(self) -> tuple[float, float]:
@@ -173,7 +175,11 @@ def autoscaler(network: Network) -> None:
     config["provider"] |= dict.fromkeys(("disable_node_updaters", "disable_launch_config_check"), True)
     (machine.disk / "growing.yaml").write_text(json.dumps(config))
     env = {"RAY_FAKE_CLUSTER": "1", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_enable_autoscaler_v2": "1"}
-    env |= {"RAY_OVERRIDE_NODE_ID_FOR_TESTING": head, "RAY_CLOUD_INSTANCE_ID": head, "RAY_NODE_TYPE_NAME": "head"}
+    env |= {
+        "RAY_OVERRIDE_NODE_ID_FOR_TESTING": head,
+        "RAY_CLOUD_INSTANCE_ID": head,
+        "AUTOSCALER_UPDATE_INTERVAL_S": "1",
+    }
     options = (
         "--head",
         "--node-ip-address=127.0.0.1",
@@ -185,7 +191,7 @@ def autoscaler(network: Network) -> None:
 
     began, search = time.monotonic(), Sleeping(machine, 0.1, 0.3)
     for count in (1, 3):
-        wait_until(lambda count=count: search.process.poll() or search.workers() >= count, "the autoscaler", 180)
+        wait_until(lambda count=count: search.workers() >= count, "the autoscaler", 180)
         print(
             f"{search.workers()} at work, on {raylets(machine) - 1} added nodes, after {time.monotonic() - began:.0f} s"
         )

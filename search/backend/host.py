@@ -13,6 +13,7 @@ from search.backend.joining import is_loopback, split_address
 from search.backend.launcher import ONE_THREAD, end_processes
 from search.backend.messages import Joined, Line, Problem
 from search.backend.private_ray import SETTINGS, start_private_ray
+from search.errors import RunError
 from spaces.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,9 +31,9 @@ def on_this_machine(driver: Connection, cpus: int, folder: Path) -> None:
 def on_cluster(driver: Connection, head: str, code: Path, needs: Sequence[str], folder: Path) -> None:
     with _to_the_end(line := Line(driver)):
         _join(head, code)
-        from search.backend.nodes import Nodes
+        from search.backend.nodes import Nodes, watch_head
 
-        _beside(line, lambda: _watch_head(line, head))
+        _beside(line, lambda: watch_head(head))
         (nodes := Nodes(needs, line.say)).check()
         line.send(Joined())
         _run_tune(line, nodes, folder)
@@ -66,13 +67,6 @@ def _join(head: str, code: Path) -> None:
         ) from None
 
 
-def _watch_head(line: Line, head: str) -> None:
-    from search.backend.nodes import until_silent
-
-    until_silent(*split_address(head))
-    line.send(Problem(f"The cluster's head at {head} has stopped answering."))
-
-
 def _beside(line: Line, duty: Callable[[], None]) -> None:
     threading.Thread(target=_to_the_end(line)(duty), daemon=True).start()
 
@@ -84,9 +78,9 @@ def _to_the_end(line: Line) -> Iterator[None]:
         yield
     except Exception as error:
         traceback.print_exc()
-        bad_input = isinstance(error, InputError)
+        text = str(error) if isinstance(error, InputError | RunError) else f"Ray failed: {error!r}"
         with suppress(OSError):
-            line.send(Problem(str(error) if bad_input else f"Ray failed: {error!r}", bad_input))
+            line.send(Problem(text, isinstance(error, InputError)))
     finally:
         end_processes(os.getpid())
         os._exit(0)

@@ -9,20 +9,22 @@ from contextlib import suppress
 from importlib.util import find_spec
 from typing import NamedTuple
 
+import psutil
 import ray
 from ray.exceptions import RayError
 
-from search.backend.joining import answers
-from search.backend.private_ray import most_cpus_of_autoscaler
+from search.backend.joining import answers, split_address
+from search.errors import RunError
 from search.libraries import differences, library_versions
-from search.text import counted
+from search.text import counted, duration
 from spaces.errors import InputError
 
 SURVEY_SECONDS = 15
 PROBE_SECONDS, PAUSE_SECONDS, MISSES = 2.0, 1.0, 3
 """A node that misses this many probes in a row is lost. Ray's own check takes a minute."""
-SPARE_CPUS = 8
-"""Asked for beyond the cluster's, in case it has an autoscaler that states no limit."""
+MOST_CPUS_ASKED = 256
+"""Beyond those that the cluster has. Each is a waiting trial, and stays one if the autoscaler is at its limit."""
+NO_CPUS_SECONDS = 900
 
 
 class Node(NamedTuple):
@@ -36,7 +38,7 @@ class Nodes:
         """`needs` are the modules without which a node cannot do the search's fits."""
         self.needs, self.say = needs, say
         self.alive = _alive()
-        self.limit = most_cpus_of_autoscaler()
+        self.can_grow = _has_autoscaler()
         self.versions = library_versions()
         self.lacking: dict[str, list[str]] = {}
         self.lock, self.threads = threading.Lock(), ThreadPoolExecutor(64)
@@ -47,14 +49,13 @@ class Nodes:
 
     @property
     def most_cpus(self) -> int:
-        return max(self.cpus, self.limit or self.cpus + SPARE_CPUS)
+        return self.cpus + MOST_CPUS_ASKED * self.can_grow
 
     def check(self) -> None:
         """Before any fit. A node that is slow to answer is surveyed with its first trial, as a new one is."""
-        if not self.cpus and not self.limit:
+        if not self.cpus and not self.can_grow:
             raise InputError(
-                "The cluster has no CPUs, and no autoscaler that offers any. "
-                "Add a worker node, or start the head with --num-cpus above 0."
+                "The cluster has no CPUs and no autoscaler. Add a worker node, or start the head with --num-cpus above 0."
             )
         surveys = {self._survey(id_): id_ for id_, well in self._probe().items() if well and self.alive[id_].cpus}
         cpus = sum(self.alive[id_].cpus for id_ in surveys.values())
@@ -72,9 +73,11 @@ class Nodes:
 
     def watch(self, give_up: Callable[[str], None]) -> None:
         misses: Counter[str] = Counter()
-        while True:
+        had_cpus = time.monotonic()
+        while time.monotonic() - had_cpus < NO_CPUS_SECONDS:
             with suppress(RayError):
                 self.alive = _alive()
+            had_cpus = time.monotonic() if self.cpus else had_cpus
             for id_, well in self._probe().items():
                 misses[id_] = 0 if well else misses[id_] + 1
                 if misses[id_] == MISSES:
@@ -82,6 +85,7 @@ class Nodes:
                 if misses[id_] >= MISSES:
                     give_up(id_)
             time.sleep(PAUSE_SECONDS)
+        raise RunError(f"The cluster has had no CPUs for {duration(NO_CPUS_SECONDS)}. Look at `ray status`.")
 
     def _probe(self) -> dict[str, bool]:
         """A node's kernel takes a connection however busy its CPUs are, so a slow node is not taken for a lost one."""
@@ -91,7 +95,7 @@ class Nodes:
     def _outlook(self) -> str:
         if self.cpus and not ray.available_resources().get("CPU"):
             return ", all in use by other jobs, so the search waits for some"
-        return ", and its autoscaler can add more" if self.limit > self.cpus else ""
+        return ", and its autoscaler is asked for more as they are needed" if self.can_grow else ""
 
     def _survey(self, id_: str) -> ray.ObjectRef:
         return _installed.options(label_selector={"ray.io/node-id": id_}).remote(self.needs)
@@ -107,11 +111,19 @@ class Nodes:
             self.lacking[id_] = lacking
 
 
-def until_silent(host: str, port: int) -> None:
+def watch_head(head: str) -> None:
     misses = 0
     while misses < MISSES:
         time.sleep(PAUSE_SECONDS)
-        misses = 0 if answers(host, port, PROBE_SECONDS) else misses + 1
+        misses = 0 if answers(*split_address(head), PROBE_SECONDS) else misses + 1
+    raise RunError(f"The cluster's head at {head} has stopped answering.")
+
+
+def _has_autoscaler() -> bool:
+    """Ray has no call that says. Its launcher and KubeRay put nodes in groups; a head started by hand has a flag."""
+    words = (word for found in psutil.process_iter(["cmdline"]) for word in found.info["cmdline"] or ())
+    in_groups = any("ray.io/node-group" in node["Labels"] for node in ray.nodes())
+    return in_groups or any(word.startswith("--autoscaling-config") for word in words)
 
 
 def _alive() -> dict[str, Node]:

@@ -48,13 +48,6 @@ def start_private_ray(cpus: int, folder: Path, own_descriptor: int) -> None:
     _use_prestarted_workers()
 
 
-def most_cpus_of_autoscaler() -> int:
-    """Of the cluster that we have joined. 0 if it has no autoscaler, or the old one, which does not say."""
-    from ray._private.state import state
-
-    return int((state.get_max_resources_from_cluster_config() or {}).get("CPU", 0))
-
-
 def _use_prestarted_workers() -> None:
     """Tune gives its trials a runtime environment, which makes Ray start new processes for them."""
     import ray

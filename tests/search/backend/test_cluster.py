@@ -230,7 +230,8 @@ def test_a_job_outlives_its_user_and_its_results_outlive_the_head(site):
         assert "The job goes on" in finish(following, status=130).stderr
         assert "still running" in finish(site.job("fetch", job, "--out=kept")).stderr
         assert "was stopped" in finish(site.job("stop", job, "--out=kept")).stderr
-    assert 0 < (at_stop := fetched()) < 8
+    at_stop = fetched()
+    assert 0 < at_stop < 8
     assert "hush" not in (run / "run.json").read_text() + (run / "options.toml").read_text()
     assert url in (run / "run.json").read_text()
 

@@ -8,9 +8,9 @@ import ray
 import yaml
 from ray.autoscaler._private.kuberay.autoscaling_config import _derive_autoscaling_config_from_ray_cr
 from ray.autoscaler._private.util import prepare_config, validate_config
-from ray.scripts.scripts import start
 
 ROOT = Path(__file__).parents[3]
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # Ray's own
 
 
 @pytest.fixture(params=["cluster.yaml", "examples/cluster-ssh.yaml"])
@@ -20,6 +20,8 @@ def config(request):
 
 def start_options(config, kind):
     """As `ray start` itself parses them."""
+    from ray.scripts.scripts import start
+
     words = config[f"{kind}_start_ray_commands"][-1].partition("ray start")[2].split()
     return start.make_context("start", words).params
 
