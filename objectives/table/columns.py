@@ -57,7 +57,7 @@ class Columns:
 
 def read_columns(source: Source, options: TableOptions, verbatim: Collection[str]) -> Columns:
     """`verbatim` columns keep their spelling, even if they hold numbers."""
-    _check_cells(source, source.rows or 0)
+    _check_cells(source, source.rows)
     expected = Expected()
     batches = (batch for batch in source.batches(expected) if batch.num_rows)
     if (first := next(batches, None)) is None:
@@ -71,7 +71,7 @@ def read_columns(source: Source, options: TableOptions, verbatim: Collection[str
             plain = name in expected.numbers if rows else name not in verbatim
             chunks[name] += (expected.convert(name, cells) if plain else cells).chunks
         rows += batch.num_rows
-    if mixed := [name for name, parts in chunks.items() if parts[0].type != parts[-1].type]:
+    if mixed := [name for name, parts in chunks.items() if len({part.type for part in parts}) > 1]:
         chunks |= _read_again(source, mixed)
     whole = {name: pa.chunked_array(parts) for name, parts in chunks.items()}
     return Columns(whole, expected.decimal, options, warnings)

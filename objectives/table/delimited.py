@@ -2,8 +2,9 @@
 
 import csv
 import io
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -19,27 +20,28 @@ from objectives.table.unpacking import open_text, survey
 from objectives.table.wording import counted
 from spaces.errors import InputError
 
-BLOCK_CHARACTERS = 2**23
+BLOCK_CHARACTERS = 2**22
+MOST_THREADS = 4
 HEAD_CHARACTERS = 2**19
 SEPARATORS = ",;\t|"
+BINARY = "holds binary data (NUL bytes). Save the table again as CSV, Parquet or xlsx."
 
 csv.field_size_limit(4 * limits.LINE_CHARACTERS)
 
 
 def open_delimited(path: Path, hints: Hints) -> Source:
-    encoding = survey(path)
+    size, encoding = survey(path)
     with open_text(path, encoding) as text:
         head = _head(text, path, HEAD_LINES + (hints.header_line or 0))
     separator = _separator(head)
     layout = find_layout(_split(head, separator), hints, str(path))
     reader = _Reader(path, encoding, separator, layout)
-    return Source(str(path), layout.columns, reader.batches, layout.named, remarks=layout.remarks)
+    rows = size * len(head) // len("".join(head).encode(encoding))
+    return Source(str(path), layout.columns, reader.batches, layout.named, remarks=layout.remarks, rows=rows)
 
 
 def _read_line(text: IO[str], path: Path) -> str:
     line = text.readline(limits.LINE_CHARACTERS + 1)
-    if "\0" in line:
-        raise InputError(f"{path} holds binary data, not a table. Save it as CSV, Parquet or xlsx.")
     limits.check_limit(len(line), limits.LINE_CHARACTERS, f"A line of {path}", "characters", "Is it a table?")
     return line
 
@@ -49,6 +51,8 @@ def _head(text: IO[str], path: Path, most: int) -> list[str]:
     size = 0
     while len(lines) < most and (size < HEAD_CHARACTERS or len(lines) < 12) and (line := _read_line(text, path)):
         lines.append(line)
+        if "\0" in line:
+            raise InputError(f"Line {len(lines)} of {path} {BINARY}")
         size += len(line)
         limits.check_limit(size, 2 * limits.LINE_CHARACTERS, f"The top of {path}", "characters", "Keep fewer columns.")
     if "".join(lines).lstrip().startswith(('{"', "{\n", "[{", "[\n", "<?xml", "<!", "<html")):
@@ -89,18 +93,30 @@ class _Reader:
     layout: Layout
 
     def batches(self, expected: Expected) -> Iterator[pa.Table]:
-        with open_text(self.path, self.encoding) as text:
-            offset = sum(len(text.readline()) for _ in range(self.layout.skip))
+        """Blocks are parsed side by side while the next ones are unpacked and decoded."""
+        threads = min(pa.cpu_count(), MOST_THREADS)
+        with open_text(self.path, self.encoding) as text, ThreadPoolExecutor(threads) as pool:
+            offset = start = sum(len(text.readline()) for _ in range(self.layout.skip))
+            pending: deque[Future[pa.Table]] = deque()
             while block := self._next_block(text):
-                batch = self._parse_quickly(block, expected)
-                if batch is None and expected.numbers:
-                    batch = self._parse_quickly(block, Expected())
-                yield self._parse_carefully(block, offset) if batch is None else batch
+                pending.append(
+                    pool.submit(self._parse, block, offset, Expected(set(expected.numbers), expected.decimal))
+                )
+                # The first block is awaited: it shows what to expect of the others.
+                if offset == start or len(pending) > threads:
+                    yield pending.popleft().result()
                 offset += len(block)
+            yield from (batch.result() for batch in pending)
+
+    def _parse(self, block: str, offset: int, expected: Expected) -> pa.Table:
+        batch = self._parse_quickly(block, expected)
+        if batch is None and expected.numbers:
+            batch = self._parse_quickly(block, Expected())
+        return self._parse_carefully(block, offset) if batch is None else batch
 
     def _next_block(self, text: IO[str]) -> str:
         """Whole rows: it goes on past a line's end while a quote is open."""
-        size = min(max(BLOCK_CHARACTERS, 2**14 * len(self.layout.columns)), 4 * BLOCK_CHARACTERS)
+        size = min(max(BLOCK_CHARACTERS, 2**12 * len(self.layout.columns)), 8 * BLOCK_CHARACTERS)
         parts = [text.read(size), _read_line(text, self.path)]
         quotes = sum(part.count('"') for part in parts if '"' in part)
         while quotes % 2 and len(parts) < 10_000 and parts[-1]:
@@ -114,10 +130,11 @@ class _Reader:
             return None
         if has_quotes and (f'{self.separator} "' in block or block.count('"') % 2):
             return None
+        raw = block.encode()
         try:
             batch = arrow_csv.read_csv(
-                pa.BufferReader(block.encode()),
-                arrow_csv.ReadOptions(column_names=self.layout.columns, block_size=max(len(block) // 8 + 1, 2**20)),
+                pa.BufferReader(raw),
+                arrow_csv.ReadOptions(column_names=self.layout.columns, use_threads=False, block_size=len(raw) + 1),
                 arrow_csv.ParseOptions(delimiter=self.separator, newlines_in_values=has_quotes),
                 arrow_csv.ConvertOptions(
                     column_types=dict.fromkeys(self.layout.columns, pa.string())
@@ -147,7 +164,7 @@ class _Reader:
     def _fault(self, cells: list[str], lines: list[str], is_last: bool) -> str | None:
         width, content = len(self.layout.columns), "".join(cells)
         if "\0" in content:
-            return "holds binary data. Save or copy the file again."
+            return BINARY
         if len(lines) > 1 or (is_last and lines[0].count('"') % 2):
             try:
                 list(csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True))

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -31,6 +32,12 @@ from spaces.errors import InputError
 
 def load_table(source: Any, options: TableOptions) -> Table:
     """`source` is a path, a DataFrame that includes the target, or None for scikit-learn's breast-cancer table."""
+    table = _load(source, options)
+    pa.default_memory_pool().release_unused()  # Arrow keeps what it frees, and the workers need it.
+    return table
+
+
+def _load(source: Any, options: TableOptions) -> Table:
     _check_options(options)
     opened, options = _open(source, options)
     name, options = _resolve_columns(opened, options)
@@ -46,15 +53,19 @@ def load_table(source: Any, options: TableOptions) -> Table:
     target = find_target(name, columns)
     roles = _find_roles(opened, name, columns)
     schema = _schema(opened, roles, target, columns)
-    facts = [describe_source(opened, rows, len(schema.columns), left_out), describe_target(target)]
-    facts += describe_columns(roles)
-    x = side_by_side([role.features.pop(feature) for role in roles for feature in list(role.features)])
-    folds = make_folds(target, columns)
-    facts.append(f"Folds: {folds.description}")
-    warnings = (*columns.warnings, *check_table(x, schema.features, roles, target, folds.truth))
-    fingerprint = _fingerprint(x, schema, folds.truth)
-    table = Table(x, folds.truth, schema, fingerprint, tuple(facts), warnings, positions=columns.positions)
+    facts = (describe_source(opened, rows, len(schema.columns), left_out), describe_target(target))
+    table = _assemble(schema, roles, target, columns, (*facts, *describe_columns(roles)))
     return table if options.holdout is None else _with_holdout(table, held_rows, columns)
+
+
+def _assemble(schema: Schema, roles: Sequence[Role], target: Target, columns: Columns, facts: Sequence[str]) -> Table:
+    """On a long table these steps take as long as the reading, so they go two at a time."""
+    with ThreadPoolExecutor(1) as pool:
+        stacking = pool.submit(side_by_side, [values for role in roles for values in role.features.values()])
+        folds, x = make_folds(target, columns), stacking.result()
+        hashing = pool.submit(_fingerprint, x, schema, folds.truth)
+        warnings = (*columns.warnings, *check_table(x, schema.features, roles, target, folds.truth))
+        return Table(x, folds.truth, schema, hashing.result(), (*facts, f"Folds: {folds.description}"), warnings)
 
 
 def _check_options(options: TableOptions) -> None:

@@ -59,18 +59,18 @@ class Rows:
         return [f"Read {self.source.name}: {'; '.join(remarks)}."] if remarks else []
 
     def _chunks(self, encoder: Encoder) -> Iterator[Chunk]:
-        expected = Expected()
-        numeric = {self.found[f.name] for f in self.schema.features if not f.levels and not f.date}
-        numeric -= set(self.kept.values())
+        expected, kept_columns = Expected(), set(self.kept.values())
+        numeric = [self.found[f.name] for f in self.schema.features if not f.levels and not f.date]
         for batch in self.source.batches(expected):
             if batch.num_rows == 0:
                 continue
             if encoder.rows == 0:
-                expected.decimal = self.source.decimal or decimal_mark(batch.columns) or self.schema.decimal
+                shown = self.source.decimal or decimal_mark([batch[name] for name in numeric])
+                expected.decimal = shown or self.schema.decimal
             kept = {name: np.asarray(as_text(batch[column])) for name, column in self.kept.items()}
             y = self._labels(encoder, batch, expected.decimal) if self.schema.target in self.found else None
             columns = {name: batch[name] for name in self.found.values()}
-            columns |= {name: expected.convert(name, batch[name]) for name in numeric}
+            columns |= {name: expected.convert(name, batch[name]) for name in numeric if name not in kept_columns}
             yield Chunk(encoder.x(pa.table(columns), expected.decimal), y, kept)
 
     def _labels(self, encoder: Encoder, batch: pa.Table, decimal: str) -> np.ndarray:
@@ -97,6 +97,8 @@ def read_rows(
     """`source` is a file, a DataFrame or a 2-D array. Columns are found by name, or by position if there are none."""
     used = list(dict.fromkeys(feature.column for feature in schema.features))
     opened = open_source(source, Hints(header, sheet, used if schema.named else ()))
+    if header is None and opened.named and not schema.named and _names_are_values(opened, schema):
+        opened = open_source(source, Hints("none", sheet))
     named = _named_as_in_training(opened, schema, used, insisted=header is not None)
     own_name = dict(zip(named.columns, opened.columns, strict=True))
     found = {name: own_name[column] for name, column in _find_columns(named, schema, labelled).items()}
@@ -105,12 +107,17 @@ def read_rows(
     return Rows(opened, replace(schema, na=(*schema.na, *na)), found, columns)
 
 
+def _names_are_values(source: Source, schema: Schema) -> bool:
+    """In a short file of words, the first row can pass for a header."""
+    return any(source.find(level) for feature in schema.features for level in feature.levels[:100])
+
+
 def _named_as_in_training(source: Source, schema: Schema, used: list[str], insisted: bool) -> Source:
     """Columns are matched by position if either table has no header."""
     features = [feature.name for feature in schema.features]
     if source.named and (schema.named or all(map(source.find, used)) or all(map(source.find, features))):
         return source
-    if schema.named and source.rows is None and not insisted:
+    if schema.named and not source.in_memory and not insisted:
         raise InputError(
             f"{source.name} has no header that names the model's columns ({listed(map(quoted, used))}). "
             "Add one or, if its columns are in the order of the training table, give --header none."

@@ -70,8 +70,9 @@ class Source:
     """The decimal mark, where the format fixes it."""
     remarks: tuple[str, ...] = ()
     """Choices made in reading: the sheet, the header's line, lines passed over."""
-    rows: int | None = None
-    """How many there are, where that is known before they are read."""
+    rows: int = 0
+    """About how many there are, so that far too many are refused before they are read."""
+    in_memory: bool = False
 
     @cached_property
     def _by_key(self) -> dict[str, str]:

@@ -56,7 +56,7 @@ def open_frame(table: Any) -> Source:
 
     categorical = frozenset(name for name, kind in zip(columns, frame.dtypes, strict=True) if kind == "category")
     named = not isinstance(frame.columns, pd.RangeIndex)
-    return Source(name, columns, batches, named, categorical, rows=len(frame))
+    return Source(name, columns, batches, named, categorical, rows=len(frame), in_memory=True)
 
 
 def _from_pandas(series: pd.Series) -> Cells:

@@ -58,8 +58,8 @@ def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
         yield io.TextIOWrapper(stream, encoding)
 
 
-def survey(path: Path) -> str:
-    """Refuse a file that unpacks past the limit, before any of it is held, and return its encoding."""
+def survey(path: Path) -> tuple[int, str]:
+    """A file's unpacked size and its encoding. One past the limit is refused before any of it is held."""
     remedy = "Use a sample of its rows, or Parquet."
     limits.check_limit(path.stat().st_size, limits.TEXT_BYTES, str(path), "bytes", remedy)
     size, sample = 0, b""
@@ -69,7 +69,7 @@ def survey(path: Path) -> str:
             limits.check_limit(size, limits.TEXT_BYTES, f"{path}, unpacked,", "bytes", remedy)
             if not sample and not block.isascii():
                 sample = block + stream.read(2**12)
-    return _encoding(sample) if sample else "utf_8"
+    return size, _encoding(sample) if sample else "utf_8"
 
 
 def _encoding(sample: bytes) -> str:

@@ -46,11 +46,11 @@ def _choose_sheet(book: CalamineWorkbook, hints: Hints, path: Path) -> CalamineS
     if hints.sheet is not None:
         for name in book.sheet_names:
             if name_key(name) == name_key(hints.sheet):
-                return book.get_sheet_by_name(name)
+                return book.get_sheet_by_name(name, load_merged_cells=False)
         raise InputError(
             f"--sheet: {path} has no sheet {quoted(hints.sheet)}. {nearest(hints.sheet, book.sheet_names)}"
         )
-    sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
     wanted = set(map(name_key, hints.names))
 
     def merit(sheet: CalamineSheet) -> tuple[int, bool, int]:
