@@ -10,6 +10,7 @@ from objectives.unit import Record
 from search.backend.demand import Demand
 from search.backend.dispatch import dispatch
 from search.backend.pool import Pool
+from search.backend.users_ray import take_up_ray
 from search.observer import Observer, Progress
 from search.results.blend import final_fit_seconds
 from search.results.estimates import MOST_CELLS
@@ -100,7 +101,8 @@ class Search:
         left, options, busy = self._expected_seconds_left(), self.setup.options, self.pool.busy
         undecided = options.backend == "auto" and self.pool.ray is None and self.pool.cpus > 1 and self.costs.mean
         if undecided and worth_ray(left or 0, max(self.setup.families[name].warm_up for name in self.costs.mean)):
-            self.pool.start_ray()
+            libraries = (library for family in self.setup.families.values() for library in family.libraries)
+            take_up_ray(self.pool, None, libraries, options.cpus, self.observer.say)
         if self.demand:
             self.demand.update(left)
         while self.pool.notices:

@@ -1,5 +1,6 @@
 """XGBoost: one binned matrix a fold, every tree count from one fit, and depth limits that were never reached."""
 
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import xgboost
+from xgboost.core import _LIB, _check_call
 
 from objectives.learners.base import Fit, Fold, Learner, Predictor, attempt
 from objectives.learners.boosting import constructor_code, own_loss, probabilities
@@ -23,7 +25,7 @@ class XGBoost(Learner):
         for fit in fits:
             alike[fit.fold, repr({**fit.params, "max_depth": None})].append(fit)
         for group in alike.values():
-            waiting = sorted(group, key=_depth_limit)
+            waiting = sorted(group, key=lambda fit: depth_limit(fit.params))
             while waiting:
                 with attempt(deepest := waiting.pop()):
                     booster = _grow(deepest)
@@ -67,12 +69,19 @@ def _grow(fit: Fit) -> xgboost.Booster:
     objective = loss and _for_matrix(loss, fold)
     grown = 0
     for stop in fit.stops:
-        for tree in range(grown, stop):
-            booster.update(matrix, tree, objective)
+        add_trees(booster, matrix, range(grown, stop), objective)
         grown = stop
         if not fit.reach(stop, probabilities(fold.task, booster.inplace_predict(fold.held_x, validate_features=False))):
             break
     return booster
+
+
+def add_trees(booster: xgboost.Booster, matrix: xgboost.DMatrix, trees: range, objective: Any = None) -> None:
+    for tree in trees:
+        if objective or not tree:
+            booster.update(matrix, tree, objective)
+        else:  # `update` compares the columns' names again for every tree: up to a quarter of a small fit
+            _check_call(_LIB.XGBoosterUpdateOneIter(booster.handle, tree, matrix.handle))
 
 
 def _for_matrix(loss: Callable, fold: Fold) -> Callable:
@@ -94,21 +103,25 @@ def _binned(fold: Fold, max_bin: int, threads: int) -> xgboost.QuantileDMatrix:
     return fold.cache[key]
 
 
-def _depth_limit(fit: Fit) -> float:
-    limit = fit.params.get("max_depth")
+def depth_limit(params: Mapping[str, Any]) -> float:
+    limit = params.get("max_depth")
     return 6 if limit is None else limit or math.inf
 
 
-def _share(deepest: Fit, booster: xgboost.Booster, others: list[Fit]) -> list[Fit]:
-    """Answer the fits whose depth limit no leaf reached, and return the rest.
+def first_unreached_depth(booster: xgboost.Booster) -> int:
+    """Under this depth limit, or any up to its own, the booster would have grown the same trees.
 
     The test is strict: a leaf exactly at the limit saves the column sampler a draw, and the trees after it differ.
     """
     trees = "".join(booster.get_dump())  # indented by a tab a level
-    rest = []
+    return next(depth for depth in itertools.count(1) if "\t" * depth not in trees)
+
+
+def _share(deepest: Fit, booster: xgboost.Booster, others: list[Fit]) -> list[Fit]:
+    """Answer the fits whose depth limit no leaf reached, and return the rest."""
+    least, rest = first_unreached_depth(booster), []
     for fit in others:
-        limit = _depth_limit(fit)
-        if 0 < limit < math.inf and "\t" * int(limit) not in trees and set(fit.stops) <= deepest.scores.keys():
+        if least <= depth_limit(fit.params) < math.inf and set(fit.stops) <= deepest.scores.keys():
             fit.scores, fit.seconds = (
                 {stop: known[stop] for stop in fit.stops} for known in (deepest.scores, deepest.seconds)
             )

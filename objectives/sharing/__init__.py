@@ -1,0 +1,1 @@
+"""Cross-validating users' own scikit-learn estimators, with fits shared wherever the result stays the same."""

@@ -1,0 +1,107 @@
+"""The seam between SearchCV and a library whose one fit can answer several candidates."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+SHARERS = {
+    "xgboost": ("xgboost:XGBoost", "XGBClassifier XGBRegressor"),
+    "lightgbm": ("lightgbm:LightGBM", "LGBMClassifier LGBMRegressor"),
+    "sklearn.ensemble._forest": (
+        "forest:Forest",
+        "RandomForestClassifier RandomForestRegressor ExtraTreesClassifier ExtraTreesRegressor",
+    ),
+    "sklearn.ensemble._gb": ("ensembles:GradientBoosting", "GradientBoostingClassifier GradientBoostingRegressor"),
+    "sklearn.ensemble._hist_gradient_boosting": (
+        "ensembles:HistGradientBoosting",
+        "HistGradientBoostingClassifier HistGradientBoostingRegressor",
+    ),
+}
+"""By the package that defines them. Classes are named, not imported, so that no other library is loaded."""
+MOST_BINNINGS = 8
+
+
+class Size(NamedTuple):
+    """All that tells apart the candidates of one shared fit."""
+
+    trees: int
+    depth: float
+    """The depth limit; infinite if there is none, or if depths are not shared."""
+
+
+class Grown(NamedTuple):
+    model: Any
+    """Fitted, as the library's own `fit` leaves it. It is good only until the next is asked for."""
+    sizes: list[Size]
+    """Those that it answers."""
+    seconds: float
+    """Roughly what fitting it alone would have cost."""
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """A fold's training rows as they reach the last step."""
+
+    x: Any
+    y: Any
+    fit_params: Mapping[str, Any]
+    cache: dict[Hashable, Any] = field(default_factory=dict)
+
+
+class Sharer(ABC):
+    stop = "n_estimators"
+    fit_params = frozenset({"sample_weight"})
+    """With any other, such as `eval_set` or `callbacks`, the estimator is fitted plainly."""
+    training_only: frozenset[str] = frozenset()
+    """Parameters that have no say in how the rows are binned."""
+
+    @abstractmethod
+    def serves(self, params: Mapping[str, Any], rows: int) -> bool:
+        """Whether the first n trees of a fit with these parameters are the fit of n trees."""
+
+    @abstractmethod
+    def grow(self, model: Any, training: Training, sizes: Sequence[Size]) -> Iterator[Grown]:
+        """Answer each size once. Neither `model` nor the rows are changed."""
+
+    def trees(self, params: Mapping[str, Any]) -> Any:
+        return params[self.stop]
+
+    def depth(self, params: Mapping[str, Any]) -> Any:
+        """The depth limit, infinite for none, if fits can be shared between limits. Otherwise None."""
+        return None
+
+    def with_params(self, model: Any, params: Mapping[str, Any]) -> Any:
+        """A shallow copy that keeps its trees."""
+        changed = copy.copy(model)
+        vars(changed).update(params)
+        return changed
+
+    def binned(self, model: Any, training: Training, start: Callable[[Any, Training], Any]) -> tuple[Any, Any]:
+        """The model as its library's wrapper leaves it, but for its trees, and the rows as that wrapper binned them.
+
+        `start` fits one tree by the wrapper, so its checks and label encoding apply, and returns the binned rows.
+        """
+        params = model.get_params()
+        own = {name: params.pop(name) for name in self.training_only}
+        if (key := cloudpickle.dumps(params)) not in training.cache:
+            if len(training.cache) >= MOST_BINNINGS:
+                training.cache.popitem()
+            first = self.with_params(model, {self.stop: 1})
+            training.cache[key] = first, start(first, training)
+        first, rows = training.cache[key]
+        return self.with_params(first, own), rows
+
+
+@cache
+def sharer_for(kind: type) -> Sharer | None:
+    """For the libraries' own classes only: a subclass may fit or predict in a way of its own."""
+    for package, (sharer, names) in SHARERS.items():
+        if f"{kind.__module__}.".startswith(f"{package}.") and kind.__name__ in names.split():
+            return resolve_name(f"{__package__}.{sharer}")()
+    return None

@@ -1,0 +1,1 @@
+"""SearchCV: scikit-learn's search estimator on our workers."""

@@ -1,0 +1,195 @@
+"""GridSearchCV and RandomizedSearchCV, with their loop over candidates and folds replaced by ours."""
+
+import copy
+import math
+import sys
+import time as clock
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import _fit_context, clone, is_classifier
+from sklearn.metrics._scorer import _MultimetricScorer
+from sklearn.model_selection import GridSearchCV, ParameterGrid, ParameterSampler, check_cv
+from sklearn.model_selection._validation import _insert_error_scores, _warn_or_raise_about_fit_failures
+from sklearn.utils import get_tags
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import _check_method_params, indexable
+
+from objectives.sharing.validation import Validation
+from search.cv.running import Place, cross_validate
+from search.cv.scorers import OurMetricNames, with_our_scorers
+from search.cv.work import Ledger
+from search.errors import RunError
+from search.options import BACKENDS, Options
+
+OF_THE_BEST = ("best_index_", "best_score_", "best_params_", "best_estimator_", "refit_time_", "feature_names_in_")
+
+
+class SearchCV(GridSearchCV):
+    """`GridSearchCV`, with one fit answering several candidates wherever the scores stay the same.
+
+    Its arguments and attributes mean what they mean there. It has a few more arguments:
+
+    n_iter, random_state
+        Draw this many candidates, as `RandomizedSearchCV` does. `param_grid` may then hold distributions.
+    time
+        Seconds, or a length such as "10m", after which the candidates that have finished are ranked. The refit comes
+        on top. With distributions and no `n_iter`, candidates are drawn until then.
+    address
+        Fit on the Ray cluster that this machine is a node of.
+    backend
+        "ray" fits on Ray even without an address, and "inline" never does.
+
+    `scoring` also takes the names of our metrics, such as "tpr@1%fpr". After a KeyboardInterrupt, `cv_results_` and
+    `best_params_` hold the candidates that had finished.
+    """
+
+    _parameter_constraints: ClassVar[dict] = {
+        **GridSearchCV._parameter_constraints,
+        "scoring": [*GridSearchCV._parameter_constraints["scoring"], OurMetricNames()],
+        "n_iter": [Interval(Integral, 1, None, closed="left"), None],
+        "random_state": ["random_state"],
+        "time": [Interval(Real, 0, None, closed="neither"), str, None],
+        "address": [str, None],
+        "backend": [StrOptions(set(BACKENDS))],
+    }
+
+    def __init__(
+        self,
+        estimator: Any,
+        param_grid: Any,
+        *,
+        scoring: Any = None,
+        n_jobs: int | None = None,
+        refit: Any = True,
+        cv: Any = None,
+        verbose: int = 0,
+        pre_dispatch: int | str = "2*n_jobs",
+        error_score: float | str = np.nan,
+        return_train_score: bool = False,
+        n_iter: int | None = None,
+        random_state: Any = None,
+        time: float | str | None = None,
+        address: str | None = None,
+        backend: str = "auto",
+    ) -> None:
+        super().__init__(
+            estimator,
+            param_grid,
+            scoring=scoring,
+            n_jobs=n_jobs,
+            refit=refit,
+            cv=cv,
+            verbose=verbose,
+            pre_dispatch=pre_dispatch,
+            error_score=error_score,
+            return_train_score=return_train_score,
+        )
+        self.n_iter = n_iter
+        self.random_state = random_state
+        self.time = time
+        self.address = address
+        self.backend = backend
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """`params` go to the estimator, the scorer and the splitter, as in `GridSearchCV.fit`."""
+        # Callbacks are promised a hook around every single fit, which only scikit-learn's own loop can give.
+        return super().fit(X, y, **params) if hasattr(self, "_skl_callbacks") else self._fit(X, y, params)
+
+    @_fit_context(prefer_skip_nested_validation=False)
+    def _fit(self, x: Any, y: Any, params: dict[str, Any]) -> Self:
+        options = Options.of({"time": self.time, "address": self.address, "backend": self.backend})
+        validation = self._validation(x, y, params)
+        candidates, total = self._candidates()
+        ledger = Ledger(self.n_splits_, options.time, self.verbose)
+        if self.verbose and total < math.inf:
+            fits = self.n_splits_ * total
+            print(f"Fitting {self.n_splits_} folds for each of {total} candidates, totalling {fits} fits")
+        try:
+            cross_validate(validation, candidates, total, Place(self.n_jobs, self.backend, self.address), ledger)
+        except (KeyboardInterrupt, RunError):
+            with suppress(ValueError):  # nothing had finished, or all of it had failed
+                self._rank(ledger, validation.scorer)
+            raise
+        self._rank(ledger, validation.scorer)
+        if self.refit:
+            self._refit(validation)
+        return self
+
+    def _validation(self, x: Any, y: Any, params: dict[str, Any]) -> Validation:
+        scorer, _ = self._get_scorers()
+        x, y = indexable(x, y)
+        routed = self._get_routed_params_for_fit(_check_method_params(x, params=params))
+        cv = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
+        self.n_splits_ = cv.get_n_splits(x, y, **routed.splitter.split)
+        splits = [(np.asarray(train), np.asarray(test)) for train, test in cv.split(x, y, **routed.splitter.split)]
+        if len(splits) != self.n_splits_:
+            raise ValueError(
+                "cv.split and cv.get_n_splits return inconsistent results. "
+                f"Expected {self.n_splits_} splits, got {len(splits)}"
+            )
+        scoring = (scorer, dict(routed.estimator.fit), dict(routed.scorer.score), self.error_score)
+        return Validation(clone(self.estimator), x, y, splits, *scoring, self.return_train_score)
+
+    def _candidates(self) -> tuple[Iterable[Mapping[str, Any]], float]:
+        """And their number."""
+        if self.n_iter is not None or self.time is not None:
+            drawn = ParameterSampler(self.param_grid, self.n_iter or sys.maxsize, random_state=self.random_state)
+            if self.n_iter or not drawn._is_all_lists():
+                return drawn, len(drawn) if self.n_iter else math.inf
+        return (grid := ParameterGrid(self.param_grid)), len(grid)
+
+    def _rank(self, ledger: Ledger, scorer: Any) -> None:
+        finished = sorted(ledger.finished)
+        outcomes = [ledger.outcomes[candidate][split] for candidate in finished for split in range(ledger.splits)]
+        if not outcomes:
+            raise ValueError("No fits were performed. Was the CV iterator empty? Were there no candidates?")
+        _warn_or_raise_about_fit_failures(outcomes, self.error_score)
+        if callable(self.scoring):
+            _insert_error_scores(outcomes, self.error_score)
+        results = self._format_results([ledger.candidates[number] for number in finished], ledger.splits, outcomes)
+        for name in OF_THE_BEST:
+            vars(self).pop(name, None)
+        self.cv_results_, self.multimetric_ = results, isinstance(outcomes[0]["test_scores"], dict)
+        self.scorer_ = scorer._scorers if isinstance(scorer, _MultimetricScorer) else scorer
+        if self.multimetric_:
+            self._check_refit_for_multimetric(outcomes[0]["test_scores"])
+        if self.refit or not self.multimetric_:
+            metric = self.refit if self.multimetric_ else "score"
+            self.best_index_ = self._select_best_index(self.refit, metric, results)
+            self.best_params_ = results["params"][self.best_index_]
+            if not callable(self.refit):
+                self.best_score_ = results[f"mean_test_{metric}"][self.best_index_]
+
+    def _refit(self, validation: Validation) -> None:
+        best = clone(validation.estimator).set_params(**clone(self.best_params_, safe=False))
+        started = clock.perf_counter()
+        best.fit(validation.x, *([] if validation.y is None else [validation.y]), **validation.fit_params)
+        self.best_estimator_, self.refit_time_ = best, clock.perf_counter() - started
+        if hasattr(best, "feature_names_in_"):
+            self.feature_names_in_ = best.feature_names_in_
+
+    def __sklearn_tags__(self) -> Any:
+        tags, own = super().__sklearn_tags__(), get_tags(self.estimator)
+        tags.input_tags.allow_nan = own.input_tags.allow_nan
+        tags.target_tags.multi_output = own.target_tags.multi_output
+        return tags
+
+    def _get_scorers(self) -> tuple[Any, Any]:
+        plain = copy.copy(self)
+        plain.scoring = with_our_scorers(self.scoring)
+        return GridSearchCV._get_scorers(plain)
+
+    def _run_search(self, evaluate_candidates: Any, *, callback_ctx: Any = None) -> None:
+        """For scikit-learn's own loop."""
+        if self.time is not None or self.address is not None or self.backend == "ray":
+            raise ValueError(
+                "With callbacks, scikit-learn's own loop runs the fits. Leave out time, address and backend."
+            )
+        candidates, total = self._candidates()
+        context = callback_ctx.subcontext("search", max_subtasks=total * self.n_splits_, sequential_subtasks=False)
+        evaluate_candidates(candidates, callback_ctx=context.call_on_fit_task_begin(estimator=self))
+        context.call_on_fit_task_end(estimator=self)

@@ -1,0 +1,126 @@
+"""A SearchCV's fits as work: done in this process, or handed to the pool in tasks of a useful size."""
+
+import math
+import time
+import warnings
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from objectives.sharing.groups import Group
+from objectives.sharing.validation import Outcome, Validation
+from search.backend.pool import Answered, Lost
+from search.cv.remote import Answer, Part
+from search.errors import RunError
+
+TASK_SECONDS = 0.1
+ATTEMPTS = 2
+
+Task = tuple[Part, ...]
+
+
+class Ledger:
+    """What has come back. A candidate counts only when every fold has."""
+
+    def __init__(self, splits: int, seconds: float | None, verbose: int) -> None:
+        self.splits, self.verbose = splits, verbose
+        self.deadline = time.monotonic() + (seconds or math.inf)
+        self.candidates: dict[int, Mapping[str, Any]] = {}
+        self.outcomes: dict[int, dict[int, Outcome]] = defaultdict(dict)
+        self.finished: list[int] = []
+
+    def add(self, candidate: int, split: int, outcome: Outcome) -> None:
+        self.outcomes[candidate][split] = dict(outcome)
+        if len(self.outcomes[candidate]) == self.splits:
+            self.finished.append(candidate)
+        if self.verbose > 1:
+            params = ", ".join(f"{name}={value}" for name, value in sorted(self.candidates[candidate].items()))
+            fold, score = (f" {split + 1}/{self.splits}", f" score={outcome['test_scores']}")
+            fold, score = (fold, score) if self.verbose > 2 else ("", "")
+            print(f"[CV{fold}] END {params};{score} total time={outcome['fit_time'] + outcome['score_time']:6.1f}s")
+
+    def seconds_left(self) -> float:
+        """The time is never up before there is a result."""
+        return self.deadline - time.monotonic() if self.finished else math.inf
+
+
+def work_here(validation: Validation, groups: Iterable[Group], ledger: Ledger) -> None:
+    for group in groups:
+        for outcome in validation.outcomes(group, range(ledger.splits)):
+            ledger.add(*outcome)
+            if ledger.seconds_left() <= 0:
+                return
+
+
+class PoolWork:
+    def __init__(self, groups: Iterator[Group], ledger: Ledger, workers: int, fits: float) -> None:
+        """`fits` is candidates times folds, and infinite if only the time ends the search."""
+        self.groups, self.ledger, self.workers, self.fits_left = groups, ledger, workers, fits
+        self.waiting: deque[Part] = deque()
+        self.again: deque[Task] = deque()
+        self.attempts: Counter[tuple[int, int]] = Counter()
+        self.seconds_a_fit: float | None = None
+        self.warned: dict = {}
+
+    def next_task(self) -> Task | None:
+        """Small fits travel together, but not so many that the workers would end unevenly."""
+        if self.again:
+            return self.again.popleft()
+        worth = TASK_SECONDS / self.seconds_a_fit if self.seconds_a_fit else 1
+        room, parts = max(1, min(worth, self.fits_left / (3 * self.workers))), []
+        while room > 0 and (part := self._next_part(room)):
+            parts.append(part)
+            room -= _fits((part,))
+        self.fits_left -= _fits(tuple(parts))
+        return tuple(parts) or None
+
+    def expected_seconds(self, task: Task) -> float:
+        """Near the end no task waits behind another, as a different worker may be free first."""
+        is_near_end = self.fits_left < self.workers * _fits(task)
+        return math.inf if self.seconds_a_fit is None or is_near_end else self.seconds_a_fit * _fits(task)
+
+    def expected_seconds_left(self) -> float:
+        alone = self.fits_left * self.seconds_a_fit if self.seconds_a_fit else 0.0
+        return min(alone / self.workers, self.ledger.deadline - time.monotonic())
+
+    def hung_after(self, task: Task) -> float:
+        """Nothing tells what a user's estimator should take."""
+        return math.inf
+
+    def answered(self, event: Answered) -> None:
+        answer: Answer = event.answer
+        for warning in answer.warnings:
+            warnings.warn_explicit(*warning, registry=self.warned)
+        if answer.error:
+            raise answer.error
+        for outcome in answer.outcomes:
+            self.ledger.add(*outcome)
+        a_fit = event.seconds / _fits(event.task)
+        self.seconds_a_fit = max(a_fit, ((self.seconds_a_fit or a_fit) + a_fit) / 2)
+
+    def lost(self, event: Lost) -> None:
+        """Each candidate is tried again by itself, so that the error names the one that kills its worker."""
+        if event.cause is None:
+            self.again.append(event.task)
+            return
+        for group, splits in event.task:
+            for member, split in ((member, split) for member in group.members for split in splits):
+                self.attempts[member.candidate, split] += 1
+                if self.attempts[member.candidate, split] > ATTEMPTS:
+                    raise RunError(f"The candidate {member.params} was tried {ATTEMPTS + 1} times. {event.cause}")
+                self.again.append((Part(Group(group.steps, [member]), [split]),))
+
+    def _next_part(self, room: float) -> Part | None:
+        if not self.waiting:
+            if (group := next(self.groups, None)) is None:
+                return None
+            self.waiting.append(Part(group, range(self.ledger.splits)))
+        group, splits = self.waiting.popleft()
+        count = math.ceil(room / len(group.members))
+        if splits[count:]:
+            self.waiting.append(Part(group, splits[count:]))
+        return Part(group, splits[:count])
+
+
+def _fits(task: Task) -> int:
+    return sum(len(group.members) * len(splits) for group, splits in task)
