@@ -28,6 +28,8 @@ class ModelChoice:
     data: Any = None
     """The run's table, as a file or a DataFrame, if a fit is needed and it is not where the run read it."""
     trust: bool = False
+    cut: float | None = None
+    """Of that re-ranking, if it calls every row at one probability."""
 
 
 def open_model(path: Path, choice: ModelChoice) -> Model:
@@ -73,23 +75,23 @@ def _is_current(run: RunFolder) -> bool:
 
 
 def _write_chosen(run: RunFolder, choice: ModelChoice, folder: Path) -> None:
-    results, metric = Results([run]), chosen_metric(run, choice.metric)
+    results, metric = Results([run]), chosen_metric(run, choice.metric, choice.cut)
     if choice.name in ("winner", "blend"):
-        board = leaderboard([run], choice.metric)
+        board = leaderboard([run], choice.metric, choice.cut)
         if choice.name not in (mixes := board.mixes):
             raise InputError(f"{run.path} has no {choice.name}. Go on with: python -m search resume {run.path}")
         mix = mixes[choice.name]
     else:
-        id_ = _finished_id(results, choice.name)
+        id_ = finished_id(results, choice.name)
         cut = results.records[id_].scored.cut
         if cut is not None and id_ in results.kept:
             cut = safe_cut(metric, results.truth, results.predictions(id_)).cut
         mix = Mix({id_: 1.0}, cut)
-    named = {"name": metric.name, "cut": None if choice.metric else run.options.get("cut")}
+    named = {"name": metric.name, "cut": choice.cut if choice.metric else run.options.get("cut")}
     write_model(folder, run.schema, named, {"winner": mix}, _members(run, results, mix.weights, choice))
 
 
-def _finished_id(results: Results, start: str) -> str:
+def finished_id(results: Results, start: str) -> str:
     found = [record.candidate.id for record in results.with_status("finished") if record.candidate.id.startswith(start)]
     if len(found) != 1:
         problem = (

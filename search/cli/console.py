@@ -29,6 +29,10 @@ class Console(Observer):
             line = one_line(str(progress))
             self._write(line[: shutil.get_terminal_size().columns - 1] if self.live else line + "\n")
 
+    def clear(self) -> None:
+        """Take away the live line."""
+        self._write("")
+
     def conclude(self, board: Leaderboard, interrupt: KeyboardInterrupt | None) -> None:
         self._write("\n")
         print(as_table(board, TOP), end="")

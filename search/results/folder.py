@@ -76,9 +76,8 @@ class RunFolder:
     def keep_table(self, table: Table) -> None:
         """What ranking and the report need of it, so that the folder serves without the data file."""
         truth = table.truth
-        arrays = {"y": truth.y, "fold_of": truth.fold_of} | (
-            {} if truth.clusters is None else {"clusters": truth.clusters}
-        )
+        wanted = {"y": truth.y, "fold_of": truth.fold_of, "clusters": truth.clusters, "positions": table.positions}
+        arrays = {name: array for name, array in wanted.items() if array is not None}
         if self.options.get("sample_rows", True):
             count = min(len(table.x), SAMPLE_ROWS, max(100, SAMPLE_CELLS // table.x.shape[1]))
             rows = np.sort(np.random.default_rng(0).choice(len(table.x), count, replace=False))

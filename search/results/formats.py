@@ -53,18 +53,18 @@ def remarks(board: Leaderboard) -> list[str]:
 
 
 def as_table(board: Leaderboard, top: int | None) -> str:
-    cells = [[one_line(cell) for cell in row] for row in _cells(board, top)]
+    cells = [[one_line(cell) for cell in row] for row in table_cells(board, top)]
     widths = [max(len(row[column]) for row in cells) for column in range(len(cells[0]))]
     table = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in cells]
-    lines = [one_line(_title(board)), "", *(table if board.candidates else []), ""]
+    lines = [one_line(title(board)), "", *(table if board.candidates else []), ""]
     return "\n".join(lines + [one_line(line) for line in (headline(board), *remarks(board))]) + "\n"
 
 
 def as_markdown(board: Leaderboard, top: int | None) -> str:
-    header, *rows = ([markdown_cell(cell) for cell in row] for row in _cells(board, top))
+    header, *rows = ([markdown_cell(cell) for cell in row] for row in table_cells(board, top))
     table = [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]
     notes = [f"- {markdown_cell(line)}" for line in (headline(board), *remarks(board))]
-    return "\n".join([markdown_cell(_title(board)), "", *table, "", *notes]) + "\n"
+    return "\n".join([markdown_cell(title(board)), "", *table, "", *notes]) + "\n"
 
 
 def as_csv(board: Leaderboard, top: int | None) -> str:
@@ -96,7 +96,7 @@ def flat_row(row: Row) -> dict[str, Any]:
     }
 
 
-def _title(board: Leaderboard) -> str:
+def title(board: Leaderboard) -> str:
     counts = ", ".join(f"{count:,} {status}" for status, count in board.counts.items() if count or status == "finished")
     return f"Ranked by {board.metric} on {board.rows:,} rows: {counts}"
 
@@ -106,7 +106,7 @@ def _rates(evaluation: dict[str, Any]) -> str:
     return f" (at the saved cut: {rates})" if evaluation["cut"] is not None else ""
 
 
-def _cells(board: Leaderboard, top: int | None) -> Sequence[list[str]]:
+def table_cells(board: Leaderboard, top: int | None) -> Sequence[list[str]]:
     others = [
         name for row in board.candidates[:1] for name in row.metrics if name != board.metric or row.cut is not None
     ]

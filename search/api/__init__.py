@@ -1,0 +1,1 @@
+"""The Python interface: `search.run`, `search.load` and what they return."""

@@ -1,0 +1,95 @@
+"""A saved model on tables in memory."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from objectives.model.model import Model
+from objectives.table.scoring import Rows, read_rows
+from search.api.columns import with_target
+from search.options import parse_cut
+from search.predicting import evaluate_model
+from spaces.errors import InputError
+
+
+class FittedModel:
+    """Preprocessing, learner and cut together. A table is a DataFrame, a 2-D array or a file."""
+
+    def __init__(self, model: Model, trust: bool = False) -> None:
+        self._model, self._trust = model, trust
+
+    def __repr__(self) -> str:
+        families = " + ".join(member.candidate.family for member in self._model.members)
+        return f"<FittedModel: {families} for '{self._model.schema.target}'>"
+
+    @property
+    def cut(self) -> float | None:
+        """With two classes, a row is called positive at this probability or above."""
+        return self._model.cut
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """In the order of `predict_proba`. Of two, the positive one is the second."""
+        return typed_labels(self._model.schema.labels)
+
+    def predict(self, table: Any) -> np.ndarray:
+        return self.predictions(table)["prediction"].to_numpy()
+
+    def predict_proba(self, table: Any) -> np.ndarray:
+        if not self._model.schema.labels:
+            raise InputError("A regression model has no probabilities. Use `predict`.")
+        scores = self.predictions(table).iloc[:, 1:].to_numpy()
+        return np.column_stack([1 - scores, scores]) if self._model.schema.task == "binary" else scores
+
+    def predictions(self, table: Any, cut: float | None = None, **reading: Any) -> pd.DataFrame:
+        """The columns that the `predict` command writes, on the table's own index. `reading` is header, sheet or na."""
+        if cut is not None and self.cut is None:
+            raise InputError(
+                f"--cut applies to two classes, and this is a {self._model.schema.task} model. Leave it out."
+            )
+        model = self._model if cut is None else replace(self._model, cut=parse_cut(cut))
+        with self._rows(table, **reading) as rows:
+            frame = pd.concat([pd.DataFrame(model.columns(chunk.x)) for chunk in rows], ignore_index=True)
+        if labels := model.schema.labels:
+            frame["prediction"] = self.classes_[pd.Index(labels).get_indexer(frame["prediction"])]
+        return frame.set_axis(table.index) if isinstance(table, pd.DataFrame) else frame
+
+    def evaluate(self, table: Any, target: Any = None, **reading: Any) -> dict[str, Any]:
+        """What `evaluate --format json` prints. `target` gives the labels, if they are not a column of the table."""
+        if target is not None:
+            table = with_target(table, target, self._model.schema)
+        with self._rows(table, labelled=True, **reading) as rows:
+            return evaluate_model(self._model, rows, self._trust)
+
+    @contextmanager
+    def _rows(
+        self,
+        table: Any,
+        labelled: bool = False,
+        header: int | str | None = None,
+        sheet: str | None = None,
+        na: str | Sequence[str] = (),
+    ) -> Iterator[Rows]:
+        header, na = None if header is None else str(header), [na] if isinstance(na, str) else list(map(str, na))
+        rows = read_rows(table, self._model.schema, labelled=labelled, header=header, sheet=sheet, na=na)
+        yield rows
+        for note in rows.notes:
+            warnings.warn(note, stacklevel=4)
+
+
+def typed_labels(labels: Sequence[str]) -> np.ndarray:
+    """A folder keeps labels as text. Those that spell booleans or numbers come back as such."""
+    for read in ({"False": False, "True": True}.__getitem__, int, float):
+        with suppress(KeyError, ValueError):
+            values = [read(label) for label in labels]  # type: ignore[operator]
+            if all(
+                label in (str(value), str(value).removesuffix(".0"))
+                for label, value in zip(labels, values, strict=True)
+            ):
+                return np.array(values)
+    return np.array(labels, dtype=object)

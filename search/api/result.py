@@ -1,0 +1,207 @@
+"""A run's folder, or an exported model's, as one object."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from objectives.model.model import MANIFEST, ModelFolder
+from search.api.columns import with_columns
+from search.api.display import as_html
+from search.api.model import FittedModel, typed_labels
+from search.api.progress import observer_for_here
+from search.models import ModelChoice, export_model, finished_id, open_model
+from search.options import parse_cut
+from search.results.estimates import Expected
+from search.results.folder import REPORT, RunFolder
+from search.results.formats import as_table, flat_row
+from search.results.leaderboard import Leaderboard, Row, chosen_metric, leaderboard
+from search.results.results import Results
+from spaces.errors import InputError
+
+if TYPE_CHECKING:
+    from search.running import Outcome
+
+SHOWN = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """What `run` and `load` return. A `model` argument is "winner", "blend" or the start of a candidate's id.
+
+    An exported model's folder holds no search, so it offers only `model`, `predict` and `evaluate`.
+    """
+
+    folder: Path
+    _choice: ModelChoice = field(default_factory=ModelChoice)
+
+    def __repr__(self) -> str:
+        return f"<Result: the exported model in {self.folder}>" if self._is_export else as_table(self.summary, SHOWN)
+
+    def _repr_html_(self) -> str | None:
+        return None if self._is_export else as_html(self.summary, self.folder, SHOWN)
+
+    @cached_property
+    def summary(self) -> Leaderboard:
+        """Everything in `leaderboard --format json`: counts, failures, the blend, the holdout, warnings and more."""
+        with self._run() as run:
+            return leaderboard([run], self._choice.metric, self._choice.cut)
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        """The finished candidates, best first and indexed by rank, with the columns of leaderboard.csv."""
+        rows = [flat_row(row) for row in self.summary.candidates]
+        return pd.DataFrame(rows, columns=None if rows else ["rank", "id", "family", "score"]).set_index("rank")
+
+    @property
+    def winner(self) -> Row:
+        """Its id, family, params, score, interval and cut."""
+        if not self.summary.candidates:
+            raise InputError(f"No candidate has finished in {self.folder}. Go on with `resume`.")
+        return self.summary.candidates[0]
+
+    @property
+    def expected(self) -> Expected:
+        """What the winner should score on new rows, corrected for having been chosen, with a 95% interval."""
+        return Expected(**((self.winner and self.summary.expected) or {}))
+
+    def rank_by(self, metric: str, cut: float | None = None) -> "Result":
+        """The same run under another metric, with no new fit. Its winner, model and `expected` follow that metric."""
+        ranked = Result(self.folder, replace(self._choice, metric=metric, cut=None if cut is None else parse_cut(cut)))
+        _ = ranked.summary  # a bad metric is refused here
+        return ranked
+
+    def out_of_fold(self, model: str = "winner") -> pd.DataFrame:
+        """Each searched row's `fold`, its `actual` label and its score from the fit that had not seen it.
+
+        `row` is its position in the table. With repeats, a row comes once for each.
+        """
+        with self._run() as run:
+            results, truth, schema = Results([run]), run.truth, run.schema
+            mixes = self.summary.mixes
+            weights = mixes[model].weights if model in mixes else {finished_id(results, model): 1.0}
+            if not weights.keys() <= results.kept:
+                raise InputError(f"The predictions of {model} were over the disk budget. Run again with more --disk.")
+            scores = np.sum([weight * results.predictions(id_) for id_, weight in weights.items()], axis=0)
+            positions = run.store.array("positions")
+        names = [f"probability_{label}" for label in schema.labels]
+        names = {"binary": ["probability"], "regression": ["prediction"]}.get(schema.task, names)
+        repeat, row = np.nonzero(truth.fold_of >= 0)
+        actual = typed_labels(schema.labels)[truth.y.astype(int)] if schema.labels else truth.y
+        about = {"repeat": repeat, "fold": truth.fold_of[repeat, row], "actual": actual[row]}
+        by_name = dict(zip(names, scores[repeat, row].reshape(len(row), -1).T, strict=True))
+        return pd.DataFrame(about | by_name, pd.Index(row if positions is None else positions[row], name="row"))
+
+    @property
+    def model(self) -> FittedModel:
+        """The winner."""
+        return self.get_model("winner")
+
+    def get_model(self, model: str) -> FittedModel:
+        """One that the run did not save is fitted now, on the run's table."""
+        if model not in self._models:
+            self._models[model] = FittedModel(
+                open_model(self.folder, replace(self._choice, name=model)), self._choice.trust
+            )
+        return self._models[model]
+
+    def predict(self, table: Any, model: str = "winner", cut: float | None = None, **reading: Any) -> pd.DataFrame:
+        """`prediction` and the probabilities for each row of a DataFrame, an array or a file."""
+        return self.get_model(model).predictions(table, cut, **reading)
+
+    def evaluate(self, table: Any, target: Any = None, model: str = "winner", **reading: Any) -> dict[str, Any]:
+        """The score and rates on labelled rows, at the saved cut."""
+        return self.get_model(model).evaluate(table, target, **reading)
+
+    def export(self, out: str | PathLike[str], model: str = "winner") -> Path:
+        """Write a model folder that stands alone, which `load` and the `predict` command open."""
+        export_model(self.folder, replace(self._choice, name=model), Path(out).expanduser())
+        return Path(out).expanduser()
+
+    def report(self, out: str | PathLike[str] | None = None) -> Path:
+        """The path of the HTML report. It is written now if it is missing, is wanted at `out`, or needs this metric."""
+        from search.report.writing import rebuild_report
+
+        with self._run():
+            if out is None and self._choice.metric is None and (self.folder / REPORT).is_file():
+                return self.folder / REPORT
+        metrics = [self._choice.metric] if self._choice.metric else []
+        return rebuild_report(
+            self.folder, None if out is None else Path(out), metrics=metrics, trust=self._choice.trust
+        )
+
+    def resume(self, time: float | str | None = None, progress: bool = True, **effort: Any) -> "Result":
+        """Search on. `effort` is any of candidates, cpus, backend, address and fit_timeout."""
+        from search.running import resume_run
+
+        if unknown := effort.keys() - {"candidates", "cpus", "backend", "address", "fit_timeout"}:
+            raise InputError(f"A resumed run cannot change {', '.join(sorted(unknown))}. Start a new run for that.")
+        data, trust = self._choice.data, self._choice.trust
+        file, frame = (data, None) if isinstance(data, Path) else (None, data)
+        with observer_for_here(progress) as observer:
+            outcome = resume_run(self.folder, {"time": time, "data": file, **effort}, observer, frame, trust)
+        return concluded(outcome, data, trust)
+
+    def to_optuna(self, storage: Any = None, name: str | None = None) -> Any:
+        """An Optuna study with a trial for each candidate: in memory, or in a storage such as "sqlite:///study.db"."""
+        from search.strategies.study import to_study
+
+        with self._run() as run:
+            metric = chosen_metric(run, self._choice.metric, self._choice.cut)
+            return to_study(Results([run]), metric, storage, name or self.folder.name)
+
+    def to_mlflow(
+        self, database: str | PathLike[str] = "mlflow.db", experiment: str = "foldsearch", top: int = 100
+    ) -> str:
+        """Log the run to a local MLflow database, with the best candidates as its children. Returns its id there."""
+        from search.api.tracking import log_run
+
+        return log_run(self.folder, self.summary, database, experiment, top)
+
+    @cached_property
+    def _models(self) -> dict[str, FittedModel]:
+        return {}
+
+    @property
+    def _is_export(self) -> bool:
+        return (self.folder / MANIFEST).is_file()
+
+    @contextmanager
+    def _run(self) -> Iterator[RunFolder]:
+        if self._is_export:
+            raise InputError(f"{self.folder} is an exported model, with no search in it. Load its run for this.")
+        with RunFolder(self.folder) as run:
+            yield run
+
+
+def load(folder: str | PathLike[str], *, data: Any = None, target: Any = None, trust: bool = False) -> Result:
+    """Open a run's folder or an exported model's. Ray is not imported, and no code from the folder is run.
+
+    `data` (and `target`, if it was given apart) is the run's table, needed only for a new fit and only if it was in
+    memory or has moved. `trust` lets a Python space that is kept in the folder run its code.
+    """
+    if not isinstance(folder, str | PathLike):
+        raise InputError(f"Give the folder that `run` wrote, not this {type(folder).__name__}.")
+    path = Path(folder).expanduser().absolute()
+    _ = ModelFolder(path) if (path / MANIFEST).is_file() else RunFolder(path)  # a wrong folder is refused here
+    if target is not None and not isinstance(target, str | int):
+        data = with_columns(data, {"target": target})[0]
+    return Result(path, ModelChoice(data=Path(data) if isinstance(data, str | PathLike) else data, trust=trust))
+
+
+def concluded(outcome: "Outcome", data: Any, trust: bool) -> Result:
+    """An interrupt goes on to the caller, whose loop must end too."""
+    if outcome.interrupt:
+        outcome.interrupt.add_note(f"What had finished is kept: search.load({str(outcome.folder)!r})")
+        raise outcome.interrupt
+    # With copy-on-write this costs nothing, and later changes to the user's table do not reach a later fit.
+    data = data.copy(deep=False) if isinstance(data, pd.DataFrame) else data
+    result = Result(outcome.folder.absolute(), ModelChoice(data=data, trust=trust))
+    vars(result)["summary"] = outcome.leaderboard
+    return result

@@ -1,0 +1,101 @@
+"""A run from Python."""
+
+import sys
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import Any, TypedDict, Unpack
+
+from search.api.columns import with_columns
+from search.api.progress import observer_for_here
+from search.api.result import Result, concluded
+from search.backend.users_ray import users_ray
+from search.options import LISTS, Options
+from search.running import start_run
+from spaces.errors import InputError
+from spaces.space import Space
+
+Column = str | int
+File = str | PathLike[str]
+BY_ROW = ("target", "group", "order_by", "fold_column")
+"""Options that name a column or, from Python, give its values."""
+
+
+class RunOptions(TypedDict, total=False):
+    """The options of `python -m search run`, with underscores for dashes."""
+
+    positive: Any
+    task: str | None
+    metric: Any
+    cut: float | None
+    space: File | Space | Iterable[File | Space]
+    strategy: str | None
+    time: float | str | None
+    candidates: int | None
+    folds: int
+    repeats: int
+    seed: int
+    group: Any
+    order_by: Any
+    fold_column: Any
+    holdout: float | File | None
+    drop: Column | Iterable[Column]
+    categorical: Column | Iterable[Column]
+    numeric: Column | Iterable[Column]
+    na: str | Iterable[str]
+    decimal: str | None
+    date_order: str | None
+    header: int | str | None
+    sheet: str | None
+    backend: str
+    cpus: int | None
+    address: str | None
+    fit_timeout: float | str | None
+    disk: int
+    sample_rows: bool
+    config: File | None
+    out: File | None
+
+
+def run(table: Any = None, target: Any = None, *, progress: bool = True, **options: Unpack[RunOptions]) -> Result:
+    """Search for the best model of a table, as `python -m search run` does, and keep the run in a folder.
+
+    `table` is a DataFrame, a 2-D array or a file. `target`, `group`, `order_by` and `fold_column` each name a column
+    or give a value for every row. Bad input raises `InputError`. After a KeyboardInterrupt, `load` opens what had
+    finished.
+    """
+    given: dict[str, Any] = {"target": target, **options}
+    in_memory = table is not None and not isinstance(table, str | PathLike)
+    if by_row := {name: given[name] for name in BY_ROW if _is_several(given.get(name))}:
+        table, names = with_columns(table, by_row)
+        given |= names
+    given = {name: _as_option(name, value) for name, value in given.items()}
+    if given.get("backend") == "ray" and not given.get("address"):
+        given["address"] = users_ray()
+    checked, data = Options.of(given if in_memory else {"data": table, **given}), table if in_memory else None
+    with observer_for_here(progress) as observer:
+        return concluded(start_run(checked, observer, data), data, trust=True)
+
+
+def _is_several(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+
+
+def _as_option(name: str, value: Any) -> Any:
+    if name == "metric" and callable(value):
+        return _importable_name(value)
+    if name == "space" and isinstance(value, Mapping):
+        raise InputError('A space needs a family as well as its parameters. Give Space("xgboost", {...}).')
+    if name in LISTS:
+        return list(value) if _is_several(value) else value
+    if _is_several(value):
+        kinds = "a share of the rows or a file" if name == "holdout" else "one word or number"
+        raise InputError(f"{name} takes {kinds}, not this {type(value).__name__}.")
+    return value
+
+
+def _importable_name(function: Any) -> str:
+    """A run's folder names its metric, so that it can be resumed."""
+    module, name = getattr(function, "__module__", ""), getattr(function, "__name__", "")
+    if getattr(sys.modules.get(module), name, None) is not function:
+        raise InputError("A metric of your own needs a name. Define it with `def`, outside any function or class.")
+    return f"{module}:{name}"
