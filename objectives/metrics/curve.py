@@ -14,9 +14,8 @@ class Curve:
 
     def __init__(self, y: np.ndarray, scores: np.ndarray) -> None:
         self.y = y.astype(np.intp)
-        self.order = np.argsort(scores, axis=1)[:, ::-1].copy()
-        falling = np.take_along_axis(scores, self.order, axis=1)
-        positive = (y == 1)[self.order]
+        self.order, falling = _sort_falling(scores)
+        positive = (y == 1).take(self.order)
         self.cuts = np.insert(falling[positive].reshape(len(scores), -1), 0, NEVER, axis=1)
         # The first cut that flags each row. A tied row takes it from the first of its ties, so they fall together.
         level = np.cumsum(positive, axis=1, dtype=np.int32) - positive + 1
@@ -28,8 +27,29 @@ class Curve:
         level, cuts = self.level, self.cuts.shape[1]
         if picked is not None:
             coarse = np.stack([np.searchsorted(own, np.arange(cuts + 1)) for own in picked])
-            level, cuts = np.take_along_axis(coarse, level, axis=1), picked.shape[1]
-        return count_flagged((part * 2 + self.y)[self.order], level, parts, cuts)
+            level, cuts = _take_by_row(coarse, level), picked.shape[1]
+        return count_flagged((part * 2 + self.y).take(self.order), level, parts, cuts)
+
+
+def _sort_falling(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's order and sorted values. With the position in a value's last bits, a plain sort does for an argsort.
+
+    That is several times faster. It can misplace values that differ only in those bits, which a second pass repairs.
+    """
+    mask = (1 << scores.shape[1].bit_length()) - 1
+    order = ~(scores.view(np.int64) | mask)
+    order |= np.arange(scores.shape[1])
+    order.sort(axis=1)
+    order &= mask
+    falling = _take_by_row(scores, order)
+    if (falling[:, 1:] > falling[:, :-1]).any():
+        repair = np.argsort(-falling, axis=1, kind="stable")
+        return _take_by_row(order, repair), _take_by_row(falling, repair)
+    return order, falling
+
+
+def _take_by_row(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    return values.take(positions + np.arange(0, values.size, values.shape[1])[:, None])
 
 
 def count_flagged(part_and_class: np.ndarray, level: np.ndarray, parts: int, cuts: int) -> np.ndarray:

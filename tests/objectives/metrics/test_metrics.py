@@ -101,6 +101,12 @@ def test_each_fold_is_called_at_the_best_cut_of_the_others(name, case):
         assert score.metrics["recall"] == pytest.approx(flagged[truth.y == 1].mean())
 
 
+def test_scores_one_rounding_step_apart_are_not_tied():
+    truth = make_truth("binary", np.arange(60) % 2)
+    scores = np.where(truth.y, np.nextafter(0.3, 1), 0.3)
+    assert scored("tpr@1%fpr", truth, [scores])[0].value == 1
+
+
 def test_an_ordered_table_learns_cuts_from_earlier_blocks_only():
     random = np.random.default_rng(0)
     y, block = random.integers(2, size=400), np.repeat([-1, 0, 1, 2], 100)
