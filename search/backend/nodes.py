@@ -55,7 +55,7 @@ class Nodes:
         """Before any fit. A node that is slow to answer is surveyed with its first trial, as a new one is."""
         if not self.cpus and not self.can_grow:
             raise InputError(
-                "The cluster has no CPUs and no autoscaler. Add a worker node, or start the head with --num-cpus above 0."
+                "The cluster has no CPUs and no autoscaler. Add a worker node, or give the head CPUs with --num-cpus."
             )
         surveys = {self._survey(id_): id_ for id_, well in self._probe().items() if well and self.alive[id_].cpus}
         cpus = sum(self.alive[id_].cpus for id_ in surveys.values())
