@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-Cells = pa.ChunkedArray
+Cells: TypeAlias = pa.ChunkedArray
 """One column, of text or of numbers."""
 
 # "None" and "-" are absent on purpose: they are real categories and labels too often.

@@ -70,7 +70,8 @@ def _give_aways(x: np.ndarray, features: Sequence[Feature], target: Target) -> I
 
 def _repeated_ids(x: np.ndarray, features: Sequence[Feature], roles: Sequence[Role], target: Target) -> Iterator[str]:
     names = [role.column for role in roles if role.repeats > 0.01 * len(x)]
-    names += [feature.name for at, feature in enumerate(features) if _is_repeated_id(feature, at, x[:, at], target)]
+    top = x[:50_000]
+    names += [feature.name for at, feature in enumerate(features) if _is_repeated_id(feature, at, top[:, at], target)]
     if names:
         yield (
             f"Column {quoted(names[0])} looks like an id that repeats. Rows of one subject on both sides of a fold "
@@ -83,7 +84,7 @@ def _is_repeated_id(feature: Feature, position: int, values: np.ndarray, target:
     named = bool(ID_NAME.search(feature.name))
     if feature.date or not (named or position == 0 or len(feature.levels) >= FEW_VALUES) or not is_whole(values):
         return False
-    rows = np.random.default_rng(0).permutation(min(len(values), 50_000))
+    rows = np.random.default_rng(0).permutation(len(values))
     rows = rows[np.argsort(values[rows], kind="stable")]
     same = np.diff(values[rows]) == 0
     if len(np.unique(values[rows])) < FEW_VALUES or same.sum() < max(0.01 * len(rows), 1 if named else 20):

@@ -43,7 +43,7 @@ class Columns:
         cells = self.cells[name]
         if (order := date_order(cells) or self.options.date_order) or not (doubtful := doubtful_date(cells)):
             return order
-        others = {date_order(other) for other in self.cells.values() if is_text(other)} - {None}
+        others = {date_order(other) for other in list(self.cells.values()) if is_text(other)} - {None}
         if len(others) != 1:
             raise InputError(
                 f"Column {quoted(name)} has dates such as {quoted(doubtful)}, and none shows whether the day or the "

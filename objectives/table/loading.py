@@ -137,14 +137,18 @@ def _find_roles(source: Source, target: str, columns: Columns) -> list[Role]:
     options = columns.options
     set_aside = dict.fromkeys(options.drop, "--drop") | _splitters(options)
     kinds = dict.fromkeys(options.categorical, "category") | dict.fromkeys(options.numeric, "number")
-    roles = []
-    for name in source.columns:
+
+    def role_of(name: str) -> Role:
         if name in set_aside:
-            roles.append(Role(name, set_aside[name]))
-        elif name != target:
-            roles.append(find_role(name, columns, kinds.get(name)))
-            if roles[-1].kind == "number":
-                del columns.cells[name]  # Or the table would be in memory three times over.
+            return Role(name, set_aside[name])
+        role = find_role(name, columns, kinds.get(name))
+        if role.kind != "date":  # Dates stay, since one column's can settle another's.
+            del columns.cells[name]  # Or the table would be in memory three times over.
+        return role
+
+    # Threads pay only on long columns, where the time is spent outside Python.
+    with ThreadPoolExecutor(2 if len(columns.cells[target]) > 100_000 else 1) as pool:
+        roles = list(pool.map(role_of, [name for name in source.columns if name != target]))
     pa.default_memory_pool().release_unused()
     # Separators at the ends of lines make columns that the user never had.
     while roles and roles[-1].kind == "empty" and _is_spare(roles[-1].column, source, target):
