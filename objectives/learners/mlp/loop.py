@@ -1,7 +1,7 @@
 """The compiled loop that trains every network of one shape.
 
-The networks take turns in it. Stacking them as batched products is no quicker with XLA's CPU kernels, and would make
-short folds wait for long ones.
+The networks take turns in it. Stacking them as batched products helps only the smallest, and only a little, while
+final fits and short folds would pay for idle slots.
 """
 
 from functools import lru_cache
@@ -17,7 +17,7 @@ MAX_LOOPS = 12
 
 
 class Loop:
-    """It has a session of its own, because that is the only way to free what XLA compiles or to bound its threads."""
+    """It has a session of its own, because TensorFlow frees what XLA compiled only when a session ends."""
 
     def __init__(self, shape: Shape) -> None:
         self.shape, self.feed = shape, Feed.blank(shape)
@@ -34,8 +34,7 @@ class Loop:
         with tf.Graph().as_default() as graph:
             inputs = [tf.compat.v1.placeholder(example.dtype, example.shape) for example in examples]
             outputs = run(inputs[0], inputs[1:5], Feed(*inputs[5:]))
-        # -1 runs it in the caller's thread. These matrices are too small to gain from a second.
-        config = tf.compat.v1.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=-1)
+        config = tf.compat.v1.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=-1)  # no pool
         config.device_count["GPU"] = 0
         config.graph_options.rewrite_options.disable_meta_optimizer = True
         self._run = tf.compat.v1.Session(graph=graph, config=config).make_callable(outputs, inputs)

@@ -179,10 +179,11 @@ fit = Fit({"layers": []}, (1,), Fold("binary", 2, x, np.arange(5) % 2, None, x, 
 learner.train([fit])
 assert fit.scores, fit.failure
 assert "keras" not in sys.modules
+assert sys.modules["tensorflow"].config.threading.get_intra_op_parallelism_threads() == 1
 """
 
 
-def test_predicting_needs_no_tensorflow_and_training_is_silent_without_keras(tmp_path, pytestconfig):
+def test_predicting_needs_no_tensorflow_and_training_is_silent_on_one_thread_without_keras(tmp_path, pytestconfig):
     trained(replace(make_fit(), save_to=tmp_path))
     command = [sys.executable, "-c", IN_A_NEW_PROCESS, tmp_path]
     done = subprocess.run(command, cwd=pytestconfig.rootpath, env={}, capture_output=True, text=True)
