@@ -65,7 +65,8 @@ def _assemble(schema: Schema, roles: Sequence[Role], target: Target, columns: Co
         folds, x = make_folds(target, columns), stacking.result()
         hashing = pool.submit(_fingerprint, x, schema, folds.truth)
         warnings = (*columns.warnings, *check_table(x, schema.features, roles, target, folds.truth))
-        return Table(x, folds.truth, schema, hashing.result(), (*facts, f"Folds: {folds.description}"), warnings)
+        stated = (*facts, f"Folds: {folds.description}")
+        return Table(x, folds.truth, schema, hashing.result(), stated, warnings, positions=columns.positions)
 
 
 def _check_options(options: TableOptions) -> None:
@@ -181,7 +182,7 @@ def _schema(source: Source, roles: Sequence[Role], target: Target, columns: Colu
 
 
 def _fingerprint(x: np.ndarray, schema: Schema, truth: Truth) -> str:
-    levels = [keys_of(feature.levels).to_pylist() if feature.levels else [] for feature in schema.features]
+    levels: list[list[str]] = [keys_of(f.levels).to_pylist() if f.levels else [] for f in schema.features]
     digest = hashlib.sha256(repr((x.shape, truth.task, truth.ordered, levels)).encode())
     for array in (x, truth.y, truth.fold_of, truth.clusters):
         if array is not None:
