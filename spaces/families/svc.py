@@ -30,7 +30,7 @@ FAMILIES = [
             C=POSITIVE,
             tol=POSITIVE,
             epsilon=at_least(0),
-            degree=at_least(0),
+            degree=at_least(1),
             kernel=words("rbf linear poly sigmoid"),
             gamma=words("scale auto", otherwise=at_least(0)),
             shrinking=BOOLEAN,
