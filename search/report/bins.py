@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations, pairwise
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -23,11 +23,11 @@ class Bins:
     def counts(self) -> np.ndarray:
         return np.bincount(self.index, minlength=len(self.labels))
 
-    def means(self, values: np.ndarray) -> np.ndarray:
-        """NaN for a bin that holds no number."""
+    def means(self, values: np.ndarray, fewest: int = 1) -> np.ndarray:
+        """NaN for a bin that holds too few numbers."""
         known, size = ~np.isnan(values), len(self.labels)
         counts = np.bincount(self.index[known], minlength=size)
-        return np.bincount(self.index[known], values[known], size) / np.where(counts, counts, np.nan)
+        return np.bincount(self.index[known], values[known], size) / np.where(counts >= fewest, counts, np.nan)
 
     def explained(self, values: np.ndarray) -> float:
         """The share of the values' variance that lies between the bins, less what chance gives (adjusted R²)."""
@@ -49,9 +49,10 @@ def bin_numbers(values: np.ndarray, most: int, even: bool = False) -> Bins:
     if len(edges) <= most:
         labels = [short(edge, 6) for edge in edges]
     else:
+        is_whole = not (edges % 1).any()
         edges = _inner_edges(known, most, even)
-        names = _told_apart(edges)
-        labels = [f"≤ {names[0]}", *(f"{low} to {high}" for low, high in pairwise(names)), f"> {names[-1]}"]
+        edges = np.unique(np.floor(edges) if is_whole else edges)
+        labels = _spans(edges, is_whole)
     index = np.where(np.isnan(values), len(labels), np.searchsorted(edges, values))
     return Bins(labels + [MISSING] * (len(known) < len(values)), index)
 
@@ -71,12 +72,12 @@ def bin_column(feature: Feature, values: np.ndarray, most: int, even: bool = Fal
     return bin_categories(values, feature.levels, most) if feature.levels else bin_numbers(values, most, even)
 
 
-def heat_maps(variables: Mapping[str, Bins], values: np.ndarray) -> dict[str, Any]:
+def heat_maps(variables: Mapping[str, Bins], values: np.ndarray, fewest: int = 1) -> dict[str, Any]:
     """The mean value, and the count, in each cell of every pair of the first few variables."""
     names, maps = list(variables)[:MOST_CROSSED], {}
     for (first, down), (second, across) in combinations(enumerate(variables[name] for name in names), 2):
         cells, shape = down.crossed(across), (len(down.labels), -1)
-        means, counts = cells.means(values).reshape(shape), cells.counts.reshape(shape)
+        means, counts = cells.means(values, fewest).reshape(shape), cells.counts.reshape(shape)
         maps[f"{first},{second}"] = {"means": plotted(means), "counts": counts.tolist()}
     return {"names": names, "labels": [variables[name].labels for name in names], "maps": maps}
 
@@ -88,12 +89,14 @@ def _inner_edges(known: np.ndarray, most: int, even: bool) -> np.ndarray:
         edges = np.linspace(known[tail], known[-1 - tail], most + 1)[1:-1]
     else:
         edges = known[np.arange(1, most) * len(known) // most - 1]
-    return np.unique(np.minimum(edges, known[np.searchsorted(known, known[-1]) - 1]))
+    return np.minimum(edges, known[np.searchsorted(known, known[-1]) - 1])
 
 
-def _told_apart(edges: np.ndarray) -> list[str]:
-    """With the fewest digits at which they all differ."""
+def _spans(edges: np.ndarray, is_whole: bool) -> list[str]:
+    """A bin holds its upper edge. Edges get the fewest digits at which they all differ."""
     for digits in range(3, 16):
         if len(set(names := [short(edge, digits) for edge in edges])) == len(edges):
             break
-    return names
+    starts = [short(edge + 1, digits) for edge in edges] if is_whole else names
+    inner = [end if start == end else f"{start} to {end}" for start, end in zip(starts, names[1:], strict=False)]
+    return [f"≤ {names[0]}", *inner, f"> {names[-1]}"]

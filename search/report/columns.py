@@ -6,7 +6,7 @@ import numpy as np
 
 from search.report.bins import Bins, bin_categories, bin_column, bin_numbers
 from search.report.budget import Budget
-from search.report.display import plotted, short
+from search.report.display import FEWEST_AVERAGED, plotted, short
 from search.report.subject import MOST_GROUPS, Examples
 
 MOST_COLUMNS, MOST_CORRELATED = 60, 14
@@ -21,7 +21,8 @@ def columns(examples: Examples, budget: Budget) -> dict[str, Any]:
     if examples.schema.task == "multiclass":
         targets = [(classes.index == place).astype(float) for place in range(len(classes.labels))]
     binned = (bin_column(feature, examples.x[:, column], 8) for column, feature in enumerate(features))
-    strengths = np.array([np.mean([bins.explained(target) for target in targets]) for bins in binned])
+    variances = np.var(targets, axis=1)
+    strengths = np.array([list(map(bins.explained, targets)) for bins in binned]) @ variances / (variances.sum() or 1)
     order = np.argsort(-strengths, kind="stable")[:MOST_COLUMNS].tolist()
     numeric = [column for column in order if not features[column].levels][:MOST_CORRELATED]
     return {
@@ -47,7 +48,7 @@ def _column(examples: Examples, column: int, classes: Bins, strength: float) -> 
     if feature.levels:
         typical = [bins.labels[commonest] for commonest in counts.argmax(axis=1)]
     else:
-        typical = [short(mean) for mean in classes.means(values)]
+        typical = [short(mean) for mean in classes.means(values, FEWEST_AVERAGED)]
     return {
         "name": feature.name,
         "is_category": bool(feature.levels),

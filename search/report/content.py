@@ -26,7 +26,7 @@ class LeftOut:
 def content(subject: Subject, budget: Budget, metrics: Sequence[str] | None = ()) -> dict[str, Any]:
     """`metrics` are ranked by whatever they cost. With None there is no other ranking: the live page asks for them."""
     run, board = subject.run, subject.board
-    shown = {"run": run, "board": board, "seconds": subject.seconds, "shows_rows": subject.shows_rows}
+    shown = {name: getattr(subject, name) for name in ("run", "board", "schema", "seconds", "shows_rows")}
     if not board.candidates:
         return shown
     shown |= {

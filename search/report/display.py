@@ -1,13 +1,24 @@
 """Numbers and cells in the form that the page holds them."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from objectives.table.schema import Feature
+from objectives.table.schema import Feature, Schema
 
 MISSING = "(missing)"
+FEWEST_AVERAGED = 5
+"""A mean of fewer rows is mostly noise, and comes close to showing a row."""
+
+
+def readable(schema: Schema) -> Schema:
+    """A table with no header has positions for names, which a reader would take for values."""
+    if schema.named:
+        return schema
+    features = tuple(replace(feature, name=f"column {feature.name}") for feature in schema.features)
+    return replace(schema, features=features, target=f"column {schema.target}")
 
 
 def plotted(values: Any) -> list:

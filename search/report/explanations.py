@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from objectives.model.model import Model
+from objectives.table.schema import Schema
 from search.report.bins import Bins
 from search.report.budget import Budget, OutOfTime
-from search.report.display import cell, plotted, short
+from search.report.display import cell, plotted, readable, short
 from search.report.shapley import Explainer
 from search.report.subject import Examples, Subject
 
@@ -34,7 +35,7 @@ def loaded(subject: Subject, budget: Budget) -> Model:
 
 def importances(model: Model) -> dict[str, Any] | None:
     """The library's own. A category's one-hot columns are taken together, by their sizes."""
-    member, features = model.members[0], model.schema.features
+    member, features = model.members[0], readable(model.schema).features
     if (own := member.predictor.importances()) is None:
         return None
     sources = np.array(member.preparation.sources)
@@ -76,16 +77,16 @@ def contributions(model: Model, examples: Examples, shows_rows: bool, budget: Bu
             {
                 **examples.about(row),
                 "group": "Worst rows" if row in worst else examples.outcomes.labels[examples.outcomes.index[row]],
-                **steps(model, examples.x[row], own[place]),
+                **steps(examples.schema, examples.x[row], own[place]),
             }
             for row, place in singles
         ],
     }
 
 
-def steps(model: Model, x: np.ndarray, shares: np.ndarray) -> dict[str, Any]:
+def steps(schema: Schema, x: np.ndarray, shares: np.ndarray) -> dict[str, Any]:
     """One row's way from the base value to its output: its largest shares, then all the others as one."""
-    features, order = model.schema.features, np.argsort(-np.abs(shares[:-1]), kind="stable")
+    features, order = schema.features, np.argsort(-np.abs(shares[:-1]), kind="stable")
     largest, rest = order[:COLUMNS_A_ROW], order[COLUMNS_A_ROW:]
     names = [f"{features[column].name} = {cell(features[column], x[column])}" for column in largest]
     return {
@@ -98,7 +99,7 @@ def steps(model: Model, x: np.ndarray, shares: np.ndarray) -> dict[str, Any]:
 
 def boundary(model: Model, examples: Examples, shows_rows: bool, budget: Budget) -> dict[str, Any]:
     """The model's output over the plane of a table's two columns."""
-    schema = model.schema
+    schema = examples.schema
     across, down = (_axis(len(feature.levels), examples.x[:, column]) for column, feature in enumerate(schema.features))
     plane = np.stack(np.meshgrid(across, down), axis=-1)
     started = time.monotonic()

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from objectives.table.schema import Feature
 from search.report.bins import bin_categories, bin_column, heat_maps
 from search.report.budget import Budget
 from search.report.columns import SECONDS_A_COLUMN
-from search.report.display import cell, short
+from search.report.display import FEWEST_AVERAGED, cell, short
 from search.report.subject import Examples
 
 DEPTH = 3
@@ -28,7 +27,7 @@ def mistakes(examples: Examples, shows_rows: bool, budget: Budget) -> dict[str, 
     order = sorted(range(len(features)), key=lambda column: -bins[column].explained(examples.errors))[:WORST_COLUMNS]
     return {
         "is_rate": bool(examples.schema.labels),
-        "heat": heat_maps({features[column].name: bins[column] for column in order}, examples.errors),
+        "heat": heat_maps({features[column].name: bins[column] for column in order}, examples.errors, FEWEST_AVERAGED),
         "columns": [features[column].name for column in order],
         "worst": [
             {**examples.about(row), "cells": [cell(features[column], examples.x[row, column]) for column in order]}
@@ -57,12 +56,13 @@ class _ErrorTree:
         learner = DecisionTreeRegressor(
             max_depth=DEPTH,
             min_samples_leaf=max(15, len(errors) // 50),
-            # A split must explain more than the best of many useless ones would.
-            min_impurity_decrease=errors.var() * 10 / len(errors),
+            # A branch stays only if its splits explain clearly more than useless ones would.
+            ccp_alpha=errors.var() * 8 / len(errors),
             random_state=0,
         )
         self.tree = learner.fit(self.x, errors).tree_
         self.means = self.tree.value[:, 0, 0]
+        self.reaches = learner.decision_path(self.x).toarray().astype(bool)
 
     def node(self, node: int, rule: str) -> dict[str, Any]:
         rows, mean, children = self.tree.n_node_samples, self.means[node], []
@@ -80,13 +80,14 @@ class _ErrorTree:
 
     def _rules(self, node: int) -> Sequence[str]:
         column, threshold = self.tree.feature[node], self.tree.threshold[node]
-        feature: Feature = self.schema.features[column]
+        feature, values = self.schema.features[column], self.x[self.reaches[:, node], column]
         if levels := self.levels.get(column):
-            sides = (levels[: int(threshold) + 1], levels[int(threshold) + 1 :])
-            return [f"{feature.name} is {' or '.join(side)}" for side in sides]
+            present = np.unique(values).astype(int)
+            sides = (present[present <= threshold], present[present > threshold])
+            return [f"{feature.name} is {' or '.join(levels[level] for level in side)}" for side in sides]
         if np.isinf(threshold):
             return [f"{feature.name} is known", f"{feature.name} is missing"]
         rules = [f"{feature.name} {sign} {short(threshold, 6)}" for sign in "≤>"]
-        if np.isnan(self.x[:, column]).any():
+        if np.isnan(values).any():
             rules[0 if self.tree.missing_go_to_left[node] else 1] += " or missing"
         return rules

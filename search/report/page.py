@@ -36,7 +36,10 @@ def render(template: str, served: bool = False, **shown: Any) -> bytes:
 
 @cache
 def _environment() -> Environment:
-    templates = Environment(loader=FileSystemLoader(HERE / "templates"), autoescape=True, trim_blocks=True)
+    # A run renders each template once, so optimising it would cost more than it saves.
+    templates = Environment(
+        loader=FileSystemLoader(HERE / "templates"), autoescape=True, trim_blocks=True, optimized=False
+    )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     helpers = (counted, duration, figure, parameters, headline, remarks)
     templates.filters |= {helper.__name__: helper for helper in helpers} | {"count": "{:,}".format}

@@ -49,7 +49,7 @@ def other_boards(subject: Subject, asked: Sequence[str], budget: Budget) -> list
     results, boards = subject.results, {subject.board.metric: subject.board}
     cells = math.prod(results.truth.shape)
     seconds = SECONDS_A_RANKING + len(results.kept) * (SECONDS_A_CANDIDATE + cells * SECONDS_A_CELL)
-    taken = []
+    taken: list[float] = []
     for name in (*asked, *other_metrics(subject.board)):
         if name in asked or budget.allows(1.5 * max(taken) if taken else seconds):
             started, metric = time.monotonic(), chosen_metric(subject.run, name)

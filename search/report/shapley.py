@@ -4,6 +4,7 @@ import numpy as np
 
 from objectives.learners.arrays import softmax
 from objectives.model.model import Model
+from search.report.display import readable
 
 BACKGROUND_ROWS = 24
 MOST_CELLS = 4_000_000
@@ -23,7 +24,7 @@ class Explainer:
     @property
     def unit(self) -> str:
         if not self.model.schema.labels:
-            return self.model.schema.target
+            return f"units of {readable(self.model.schema).target}"
         return "log-odds" if self.is_own else "probability"
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
@@ -51,7 +52,7 @@ class Explainer:
         if (prepared := member.predictor.contributions(preparation.transform(x))) is None:
             return None
         shares = np.zeros((*prepared.shape[:2], x.shape[1] + 1))
-        np.add.at(shares, (slice(None), slice(None), [*preparation.sources, -1]), prepared)
+        np.add.at(shares.T, [*preparation.sources, -1], prepared.T)
         if preparation.factors is not None:  # mapping back to the true class shares moves every row's log-odds alike
             shift = np.log(preparation.factors)
             shares[:, :, -1] += shift if shares.shape[1] > 1 else shift[1] - shift[0]

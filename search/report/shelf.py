@@ -72,12 +72,13 @@ def _shelved(path: Path, folder: Path, trust: bool) -> Shelved:
 def run_page(shelved: Shelved) -> bytes:
     with shelved.subject() as subject:
         status = shelved.status(subject.run)
-        shown = content(subject, Budget.of(0 if status == "searching" else EXPLAINING_SECONDS), metrics=None)
         if status == "searching":  # explanations would take processor time from the search
+            shown = content(subject, Budget.of(0), metrics=None)
             shown |= {name: WHILE_SEARCHING for name, part in shown.items() if isinstance(part, LeftOut)}
             form = WHILE_SEARCHING
         else:
             form = attempt(lambda: WhatIf(subject.model, subject.examples).form())
+            shown = content(subject, Budget.of(EXPLAINING_SECONDS), metrics=None)
         return render("report.html", served=True, **shown, name=shelved.name, status=status, what_if=form)
 
 
@@ -95,7 +96,7 @@ def summary(shelved: Shelved) -> dict[str, Any]:
             return {
                 "name": shelved.name,
                 "status": shelved.status(run),
-                "target": run.schema.target,
+                "target": subject.schema.target,
                 "fingerprint": run.fingerprint,
                 "metric": board.metric,
                 "metric_words": board.metric_words,

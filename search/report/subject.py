@@ -9,7 +9,7 @@ from objectives.metrics.sample import Sample, samples
 from objectives.model.model import Model, ModelFolder
 from objectives.table.schema import Schema
 from search.report.bins import Bins, bin_categories
-from search.report.display import short
+from search.report.display import readable, short
 from search.results.folder import MODEL, RunFolder
 from search.results.leaderboard import Leaderboard
 from search.results.results import Results
@@ -79,6 +79,10 @@ class Subject:
     trust: bool = False
 
     @cached_property
+    def schema(self) -> Schema:
+        return readable(self.run.schema)
+
+    @cached_property
     def results(self) -> Results:
         return Results([self.run])
 
@@ -110,7 +114,7 @@ class Subject:
         (rows, x), truth = sample, self.run.truth
         scored = truth.fold_of[0, rows] >= 0
         rows, scores = rows[scored], self.predictions[0, rows[scored]].astype(float)
-        return Examples(self.run.schema, rows + 1, x[scored], truth.y[rows], scores, self.board.model_cut)
+        return Examples(self.schema, rows + 1, x[scored], truth.y[rows], scores, self.board.model_cut)
 
     @property
     def model_bytes(self) -> int:

@@ -16,7 +16,7 @@ from spaces.families import FAMILIES
 from spaces.values import is_number
 
 MOST_POINTS, MOST_RECIPES, MOST_PARAMETERS, MOST_CURVES = 1200, 500, 16, 5
-LEAST_FOR_IMPORTANCE = 12
+LEAST_FOR_IMPORTANCE, MOST_BINS = 12, 6
 EDGE = 0.05
 """The outer part of a range that counts as its edge."""
 SHARES = re.compile("sample|fraction|features|ratio")
@@ -93,7 +93,7 @@ def _family(name: str, rows: Sequence[Row]) -> dict[str, Any]:
         recipes[row.recipe].append(row)
     best, stop = [own[0] for own in recipes.values()], FAMILIES[name].stop if name in FAMILIES else None
     scores, shown = np.array([row.score for row in best]), thinned(len(best), MOST_RECIPES)
-    values = _varied(best, stop)
+    values = _varied(best, stop if len(rows) > 1.5 * len(best) else None)  # a random search draws one stop a recipe
     bins = {key: _binned(own) for key, own in values.items()}
     # Ranks, so that one recipe that diverged does not decide what mattered.
     ranks = np.searchsorted(np.sort(scores), scores).astype(float)
@@ -122,7 +122,7 @@ def _varied(rows: Sequence[Row], stop: str | None) -> dict[str, list]:
 
 
 def _binned(values: Sequence[Any]) -> Bins:
-    most = int(np.clip(math.sqrt(len(values)), 3, 6))
+    most = MOST_BINS if len(set(values)) <= MOST_BINS else int(np.clip(math.sqrt(len(values)), 3, MOST_BINS))
     if not isinstance(values[0], str):
         return bin_numbers(np.array(values, float), most)
     levels, codes = np.unique(values, return_inverse=True)

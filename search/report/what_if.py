@@ -8,6 +8,7 @@ import numpy as np
 
 from objectives.model.model import Model
 from objectives.table.schema import Feature
+from search.report.display import readable
 from search.report.explanations import steps
 from search.report.shapley import Explainer
 from search.report.subject import Examples
@@ -19,11 +20,11 @@ MOST_CLASSES = 6
 
 class WhatIf:
     def __init__(self, model: Model, examples: Examples | None) -> None:
-        self.model, self.examples = model, examples
+        self.model, self.examples, self.shown = model, examples, readable(model.schema)
         self.explainer = Explainer(model, examples.x, examples.scores) if examples else None
 
     def form(self) -> dict[str, Any]:
-        features = [{"name": feature.name, "levels": feature.levels} for feature in self.model.schema.features]
+        features = [{"name": feature.name, "levels": feature.levels} for feature in self.shown.features]
         return {"features": features, "last_row": int(self.examples.numbers[-1]) if self.examples else None}
 
     def from_sample(self, number: int) -> dict[str, Any]:
@@ -54,7 +55,7 @@ class WhatIf:
         if self.explainer is None:
             return {}
         shares = self.explainer(x)[0]
-        return {"steps": steps(self.model, x[0], shares[shares.sum(axis=1).argmax()]), "unit": self.explainer.unit}
+        return {"steps": steps(self.shown, x[0], shares[shares.sum(axis=1).argmax()]), "unit": self.explainer.unit}
 
     def _typed(self, feature: Feature, value: float) -> str:
         if math.isnan(value):

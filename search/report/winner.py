@@ -41,7 +41,7 @@ def _binary(subject: Subject) -> dict[str, Any]:
     break_even = float(np.mean([even.formula(own.at(even.best_cut(own))) for own in counts]))
     histograms = [np.histogram(first.scores[0, first.y == label], SCORE_BINS, (0, 1))[0] for label in (0, 1)]
     return {
-        "labels": subject.run.schema.labels,
+        "labels": subject.schema.labels,
         "cuts": cuts.tolist(),
         "cut_texts": [figure(cut) for cut in cuts.tolist()],
         "saved": int(np.searchsorted(-cuts, -saved)),
@@ -84,7 +84,7 @@ def _calibration(claimed: np.ndarray, happened: np.ndarray) -> dict[str, list]:
 
 
 def _multiclass(subject: Subject) -> dict[str, Any]:
-    labels, first = subject.run.schema.labels, subject.repeats[0]
+    labels, first = subject.schema.labels, subject.repeats[0]
     by_repeat = [class_counts(sample, np.zeros_like(sample.fold), 1)[0, 0] for sample in subject.repeats]
     counts = [Confusion(hits, called - hits, actual, actual.sum() - actual) for hits, called, actual in by_repeat]
     rates = {name: np.mean([FORMULAS[name](own) for own in counts], axis=0) for name in ("recall", "precision", "f1")}
@@ -116,7 +116,7 @@ def _regression(subject: Subject) -> dict[str, Any]:
         int
     )
     return {
-        "target": subject.run.schema.target,
+        "target": subject.schema.target,
         "misses": [figure(value) for value in np.quantile(np.abs(residuals), [0.5, 0.9])],
         "bands": {"predicted": plotted(bins.means(predicted)[held]), "spread": plotted(spread.T)},
         "histogram": {"middles": plotted((edges[1:] + edges[:-1]) / 2), "counts": counts.tolist()},

@@ -1,8 +1,7 @@
-// Okabe and Ito's colours. A series also has a symbol, a dash or a pattern of its own.
+// Okabe and Ito's colours. A series also has a symbol or a dash of its own.
 const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5195", "#666666"];
 const SYMBOLS = ["circle", "diamond", "square", "triangle-up", "x", "cross", "triangle-down", "pentagon"];
 const DASHES = ["solid", "dash", "dot", "dashdot", "longdash", "longdashdot"];
-const PATTERNS = ["", "/", ".", "x", "\\", "-", "+", "|"];
 const [BLUE, ORANGE] = COLOURS;
 const [INK, GREY] = ["#1b2430", "#8793a3"];
 const BLUES = [[0, "#f4f8fc"], [1, "#5aa5d8"]];
@@ -13,14 +12,18 @@ const marker = (place, more) => ({ color: nth(COLOURS, place), symbol: nth(SYMBO
 const stroke = (place) => ({ color: nth(COLOURS, place), dash: nth(DASHES, place), width: 2 });
 const guide = (x, y) => ({ x, y, mode: "lines", line: { color: GREY, dash: "dot", width: 1 }, hoverinfo: "skip", showlegend: false });
 
-// Charts are drawn as they come near the screen, once the library has loaded.
-const undrawn = new Map();
+// Charts are drawn as they come near the screen, once the library has loaded, and again when their width changes.
+const descriptions = new WeakMap();
+const undrawn = new Set();
+const resized = new ResizeObserver((entries) =>
+  entries.filter(({ target }) => target.layout?.width !== target.clientWidth).forEach(({ target }) => draw(target)),
+);
 const near = new IntersectionObserver(
   (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => draw(entry.target)),
   { rootMargin: "200px" },
 );
-const drawAll = () => [...undrawn.keys()].forEach(draw);
-addEventListener("DOMContentLoaded", () => undrawn.forEach((_, node) => near.observe(node)));
+const drawAll = () => undrawn.forEach(draw);
+addEventListener("DOMContentLoaded", () => undrawn.forEach((node) => near.observe(node)));
 addEventListener("beforeprint", drawAll);
 
 // `describe` takes the chart's width and gives {traces, x, y, click, ...layout}. Null hides the chart.
@@ -28,21 +31,21 @@ function chart(id, describe, height) {
   const node = byId(id);
   if (!node) return;
   node.closest("figure").hidden = !describe;
-  if (!describe) return void undrawn.delete(node);
+  descriptions.set(node, describe);
   if (height) node.style.height = `${height}px`;
-  undrawn.set(node, describe);
+  undrawn.add(node);
   if (node.data) draw(node);
   else if (window.Plotly) near.observe(node);
 }
 
 function draw(node) {
-  const describe = undrawn.get(node);
+  const describe = descriptions.get(node);
   undrawn.delete(node);
   near.unobserve(node);
-  if (!describe || !node.isConnected) return;
+  if (!describe || !node.clientWidth) return resized.unobserve(node);
   const { traces, x, y, click, ...more } = describe(node.clientWidth);
   const layout = {
-    margin: { l: 10, r: 12, t: 8, b: 10 },
+    margin: { l: 10, r: 16, t: 8, b: 10 },
     font: { family: getComputedStyle(node).fontFamily, size: 12, color: "#3d4857" },
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
     hovermode: "closest",
@@ -50,16 +53,20 @@ function draw(node) {
     dragmode: matchMedia("(pointer: fine)").matches && "zoom",
     xaxis: axis(x),
     yaxis: axis(y),
+    width: node.clientWidth,
     height: node.clientHeight,
     ...more,
   };
-  Plotly.react(node, asText(traces), asText(layout), { displayModeBar: false, responsive: true, showTips: false });
+  Plotly.react(node, asText(traces), asText(layout), { displayModeBar: false, showTips: false });
+  resized.observe(node);
   node.removeAllListeners("plotly_click");
   if (click) node.on("plotly_click", (event) => click(event.points[0]));
 }
 
 const axis = ({ title, ...more } = {}) => ({
-  title: { text: title && clipped(title, 44), standoff: 8 },
+  title: { text: title && clipped(title, 44), standoff: 8, font: { size: 12 } },
+  ticks: "",
+  ticklabelstandoff: 4,
   automargin: true,
   zeroline: false,
   gridcolor: "#edf0f4",
@@ -85,15 +92,24 @@ function clipped(text, most) {
 const labelled = (labels, most, more) => ({
   tickvals: range(labels.length),
   ticktext: labels.map((label) => clipped(label, most)),
+  ticklabeloverflow: "allow",
   showgrid: false,
   fixedrange: true,
   ...more,
 });
 const listed = (labels, width, more) =>
-  labelled(labels, Math.min(48, Math.round(width / 17)), { range: [labels.length - 0.5, -0.5], ticklabelstandoff: 6, ...more });
-const heightFor = (rows) => Math.max(200, 70 + 25 * rows);
-const isWide = (values) => Math.min(...values) > 0 && Math.max(...values) / Math.min(...values) >= 20;
-const logAxis = (values) => (isWide(values) ? { type: "log", dtick: Math.max(...values) / Math.min(...values) > 300 ? 1 : "D2", minorloglabels: "complete" } : {});
+  labelled(labels, Math.min(48, Math.round(width / 17)), { range: [labels.length - 0.5, -0.5], ...more });
+const heightFor = (rows) => Math.max(150, 70 + 25 * rows);
+
+// Values that span more than an order of magnitude get a log scale, with plain numbers for its ticks.
+function fittingAxis(values) {
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  if (!(low > 0 && high / low >= 15)) return {};
+  const [first, decades] = [Math.floor(Math.log10(low)), Math.log10(high / low)];
+  const steps = decades > 3.5 ? [1] : decades > 2 ? [1, 3] : [1, 2, 5];
+  const tickvals = range(Math.ceil(decades) + 2).flatMap((decade) => steps.map((step) => step * 10 ** (first + decade)));
+  return { type: "log", tickvals, ticktext: tickvals.map((tick) => brief(tick)) };
+}
 
 function bars(id, names, values, title, format = brief) {
   const [low, high] = [Math.min(0, ...values), Math.max(0, ...values)];
@@ -113,7 +129,7 @@ function heatMap(id, { z, text, down, across, titles = [], trace, height }) {
   const describe = (width) => ({
     traces: [{
       type: "heatmap", z, text, hovertext, hoverinfo: "text", hoverongaps: false, texttemplate: "%{text}", xgap: 2, ygap: 2,
-      textfont: { color: INK, size: Math.max(7, Math.min(12, width / across.length / 5)) },
+      textfont: { color: INK, size: Math.max(7, Math.min(12, (width - 130) / across.length / 3.7)) },
       showscale: false, colorscale: BLUES, ...trace,
     }],
     x: labelled(across, 22, { title: titles[1] }),
@@ -138,7 +154,7 @@ function pairMap(id, { names, labels, maps }, cell, trace, height) {
     const cells = (read) => labels[down].map((_, i) => labels[across].map((_, j) => (down < across ? read(i, j) : read(j, i))));
     heatMap(id, {
       z: cells((i, j) => map.means[i][j]),
-      text: cells((i, j) => (map.counts[i][j] ? cell(map.means[i][j], map.counts[i][j]) : "")),
+      text: cells((i, j) => (map.means[i][j] !== null ? cell(map.means[i][j], map.counts[i][j]) : "")),
       down: labels[down], across: labels[across], titles: [names[down], names[across]], trace, height,
     });
   };

@@ -15,7 +15,7 @@ views.explanations = ({ shap, own, boundary }) => {
     trace: { colorscale: DIVERGING, zmid: 0 }, height: heightFor(shap.names.length) + 40,
   });
   if (!shap.swarm) return;
-  choose("swarm-group", ["Every outcome alike", ...held.map((group) => shap.groups[group])], (place) => showSwarm(shap, held[place - 1]));
+  choose("swarm-group", ["Every outcome", ...held.map((group) => shap.groups[group])], (place) => showSwarm(shap, held[place - 1]));
   const rows = shap.rows.toSorted((a, b) => b.group.localeCompare(a.group));
   const labels = rows.map((row) => `${row.group}: row ${row.number}, true ${row.actual}, predicted ${row.called}`);
   choose("single-row", labels, (place) => showSteps("single", rows[place], shap.unit), rows.indexOf(shap.rows[0]));
@@ -58,7 +58,7 @@ function showBoundary({ task, labels, cut, axes, output, points }) {
   const plane = { x: axes[0].values, y: axes[1].values, z: output, hoverinfo: "x+y+z" };
   const classes = labels.flatMap((_, label) => [label, label + 1].map((end) => [end / labels.length, nth(COLOURS, label)]));
   const shading = {
-    binary: { colorscale: DIVERGING, zmin: 0, zmax: 1, opacity: 0.55, colorbar: { thickness: 10, outlinewidth: 0, tickformat: ".0%" } },
+    binary: { colorscale: [[0, "#b5d6ee"], [0.5, "#fafafa"], [1, "#f6cba8"]], zmin: 0, zmax: 1, colorbar: { thickness: 10, outlinewidth: 0, tickformat: ".0%" } },
     multiclass: { colorscale: classes, zmin: -0.5, zmax: labels.length - 0.5, opacity: 0.25, showscale: false, hoverinfo: "text", text: output.map((row) => row.map((label) => labels[label])) },
     regression: { colorscale: BLUES, colorbar: { thickness: 10, outlinewidth: 0 } },
   };
@@ -94,16 +94,19 @@ views.columns = ({ classes, columns, correlated, correlations }, section) => {
   });
 };
 
+// One row of bars for each class.
 function showHistogram({ name, is_category, bins, counts }, classes) {
-  const isBars = is_category || bins.length < 6;
   const traces = counts.map((own, label) => {
-    const rows = own.reduce((sum, one) => sum + one);
-    const style = isBars
-      ? { type: "bar", marker: { color: nth(COLOURS, label), pattern: { shape: nth(PATTERNS, label), size: 5, fillmode: "overlay" } } }
-      : { mode: "lines+markers", line: { ...stroke(label), shape: "hvh" }, marker: marker(label) };
-    const hovertext = own.map((one, bin) => `${bins[bin]}\n${classes[label]}: ${counted(one, "row")}`);
-    return { name: clipped(classes[label], 20), x: range(bins.length), y: own.map((one) => one / (rows || 1)), hovertext, hoverinfo: "text", ...style };
+    const rows = own.reduce((sum, one) => sum + one) || 1;
+    return {
+      type: "bar", x: range(bins.length), base: -label, y: own.map((one) => (0.85 * one) / Math.max(1, ...own)),
+      marker: { color: nth(COLOURS, label) }, hoverinfo: "text",
+      hovertext: own.map((one, bin) => `${bins[bin]}\n${classes[label]}: ${counted(one, "row")}, ${percent(one / rows)}`),
+    };
   });
-  const x = labelled(bins, 18, { title: name, ticklabelstep: 1, tickangle: bins.length > 4 ? -45 : "auto" });
-  chart("histogram", () => ({ traces, x, y: { title: "share of the group's rows", tickformat: ".0%", rangemode: "tozero" }, showlegend: true }), 350);
+  const every = is_category ? 1 : Math.ceil((bins.length - 1) / 5);
+  const ticks = range(bins.length).filter((bin) => bin % every === 0 || bins[bin] === "(missing)");
+  const x = labelled(ticks.map((bin) => bins[bin]), 18, { title: name, tickvals: ticks, ticks: "outside" });
+  const y = labelled(classes, 16, { tickvals: classes.map((_, label) => 0.3 - label) });
+  chart("histogram", () => ({ traces, x, y, barmode: "overlay", bargap: is_category ? 0.3 : 0.06, showlegend: false }), 340);
 }

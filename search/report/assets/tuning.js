@@ -13,7 +13,7 @@ views.tuning = ({ metric, total, points, progress, frontier, families }) => {
   const steps = ({ x, score }) => ({ x, y: score, mode: "lines", line: { shape: "hv", color: INK, width: 2 }, showlegend: false, hoverinfo: "x+y" });
   const score = scoreAxis(metric, points.score);
   chart("progress", () => ({ traces: [...cloud(points.ended), steps(progress)], x: { title: "seconds into the run" }, ...score }));
-  const costs = { title: "seconds to cross-validate", ...logAxis(points.cost.filter(Boolean)) };
+  const costs = { title: "seconds to cross-validate", ...fittingAxis(points.cost.filter(Boolean)) };
   chart("cost", () => ({ traces: [...cloud(points.cost), steps(frontier)], x: costs, ...score }));
   if (points.rank.length < total) {
     byId("progress-caption").append(` ${count(points.rank.length)} of ${count(total)} are drawn.`);
@@ -33,7 +33,7 @@ function scoreAxis(metric, scores) {
 
 function showFamily({ recipes, score, parameters, importance, heat, stops }, metric, higherIsBetter) {
   const names = parameters.map((parameter) => parameter.name);
-  const each = stops ? `, each at its best ${stops.name}` : "";
+  const each = stops && !names.includes(stops.name) ? `, taken at the best ${stops.name}` : "";
   const few = importance.length || !names.length ? "" : " Too few to say which parameters mattered.";
   byId("recipes").textContent = `${counted(recipes, "setting")} finished${each}.${few}`;
   if (importance.length) bars("importance", names, importance, undefined, (share) => `${Math.round(100 * share)}%`);
@@ -41,7 +41,7 @@ function showFamily({ recipes, score, parameters, importance, heat, stops }, met
   showStops(stops, metric);
   if (names.length) choose("one", names, (place) => showParameter(parameters[place], score, metric));
   else chart("parameter", null);
-  pairMap("pair", heat, (mean) => brief(mean), { reversescale: !higherIsBetter });
+  pairMap("pair", heat, (mean) => brief(mean, 4), { reversescale: !higherIsBetter });
 }
 
 function showParameter({ name, values }, scores, metric) {
@@ -54,7 +54,7 @@ function showParameter({ name, values }, scores, metric) {
     { x, y: scores, hovertext, hoverinfo: "text", mode: "markers", marker: marker(0, { opacity: 0.55 }) },
     { x: [x[0]], y: [scores[0]], hovertext, hoverinfo: "text", mode: "markers", marker: marker(1, { symbol: "star", size: 14 }) },
   ];
-  const along = isListed ? labelled(distinct.map(String), 20, { range: [-0.5, distinct.length - 0.5] }) : logAxis(values);
+  const along = isListed ? labelled(distinct.map(String), 20, { range: [-0.5, distinct.length - 0.5] }) : fittingAxis(values);
   chart("parameter", () => ({ traces, x: { title: name, ...along }, ...scoreAxis(metric, scores), showlegend: false }));
 }
 
@@ -68,5 +68,5 @@ function showStops(stops, metric) {
   const traces = curves.map(({ rank, x, y }, place) => ({
     x, y, name: `rank ${rank}`, mode: "lines+markers", line: stroke(place), marker: marker(place), opacity: place ? 0.6 : 1,
   }));
-  chart("stops", () => ({ traces, x: { title: name, ...logAxis(curves.flatMap((curve) => curve.x)) }, y: { title: metric }, showlegend: true }));
+  chart("stops", () => ({ traces, x: { title: name, ...fittingAxis(curves.flatMap((curve) => curve.x)) }, y: { title: metric }, showlegend: true }));
 }

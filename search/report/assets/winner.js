@@ -24,6 +24,7 @@ views.binary = (winner) => {
   const scores = byId("scores");
   scores.onpointerdown = scores.onpointermove = (event) => {
     if (event.buttons !== 1) return;
+    scores.setPointerCapture(event.pointerId);
     const box = scores.getBoundingClientRect();
     const share = (event.clientX - box.left - SCORES_MARGIN.l) / (box.width - SCORES_MARGIN.l - SCORES_MARGIN.r);
     cutAt(nearest(Math.round(1000 * Math.min(1, Math.max(0, share))) / 1000));
@@ -40,7 +41,7 @@ function showCurves({ labels, cuts, cut_texts, tp, fp, positives, negatives, his
     const rows = counts.reduce((sum, own) => sum + own);
     return {
       type: "bar", name: clipped(labels[label], 20), x: counts.map((_, bin) => (bin + 0.5) / counts.length), y: counts.map((own) => own / rows),
-      marker: { color: nth(COLOURS, label), opacity: 0.65, pattern: { shape: nth(PATTERNS, label), size: 5, fillmode: "overlay" } },
+      marker: { color: nth(COLOURS, label), opacity: 0.65, pattern: { shape: label ? "/" : "", size: 5, fillmode: "overlay" } },
     };
   };
   chart("scores", () => ({
@@ -64,7 +65,7 @@ function showCurves({ labels, cuts, cut_texts, tp, fp, positives, negatives, his
   const ticks = [1e-5, 1e-4, 1e-3, 0.01, 0.1, 1];
   chart("roc", () => ({
     traces: [...curve(fpr, recall, "hv"), guide([0.01, 0.01], [0, 1])], click, showlegend: true,
-    x: { title: "false positive rate", type: "log", range: [Math.log10(least) - 0.05, 0.05], tickvals: ticks, ticktext: ticks.map(percent) },
+    x: { title: "false positive rate", type: "log", range: [Math.log10(least) - 0.05, 0.05], tickvals: ticks, ticktext: ticks.map(percent), ticklabeloverflow: "allow" },
     y: { title: "recall", ...SHARE_AXIS },
   }));
   const even = { x: [numberOf(break_even)], y: [numberOf(break_even)], name: "break-even", mode: "markers", marker: marker(1, { size: 10 }), hoverinfo: "skip" };

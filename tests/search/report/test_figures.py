@@ -1,0 +1,144 @@
+"""What the report works out, against independent calculations and planted answers."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+
+from search.report.bins import Bins, bin_categories, bin_numbers
+from search.report.budget import Budget
+from search.report.columns import columns
+from search.report.mistakes import error_tree, mistakes
+from search.report.subject import Subject
+from search.report.tuning import edges, tuning
+from search.report.winner import winner
+from search.results.folder import RunFolder
+from search.results.leaderboard import Row, leaderboard
+from search.text import figure
+
+AMPLE = Budget(float("inf"))
+
+
+@pytest.fixture
+def subject(request):
+    def subject(task):
+        run = RunFolder(request.getfixturevalue(task))
+        request.addfinalizer(run.__exit__)
+        return Subject(run, leaderboard([run]))
+
+    return subject
+
+
+@given(st.lists(st.floats(-1e9, 1e9) | st.sampled_from([0.0, np.nan]), min_size=1), st.integers(2, 8), st.booleans())
+def test_bins_keep_numbers_in_order(values, most, even):
+    values = np.sort(values)
+    bins = bin_numbers(values, most, even)
+    assert (np.diff(bins.index) >= 0).all()
+    assert len(bins.counts) == len(bins.labels) <= most + 1
+    assert [bins.labels[place] == "(missing)" for place in bins.index] == np.isnan(values).tolist()
+
+
+def test_bins_of_whole_numbers_do_not_share_their_ends():
+    assert bin_numbers(np.array([1.0, 2, 3, 4, 5, 5, 6, 7]), 4).labels == ["≤ 2", "3 to 4", "5", "> 5"]
+
+
+def test_rare_categories_share_a_bin():
+    bins = bin_categories(np.array([2, 2, 0, 0, 0, 1, np.nan]), ["a", "b", "c"], 3)
+    assert [bins.labels[place] for place in bins.index] == [*"ccaaa", "(others)", "(others)"]
+
+
+def test_the_share_explained_is_the_adjusted_r2():
+    random = np.random.default_rng(0)
+    index = random.integers(0, 4, 60)
+    values = index + random.normal(size=60)
+    residual = np.linalg.lstsq(np.eye(4)[index], values)[1][0]
+    assert Bins(list("abcd"), index).explained(values) == pytest.approx(1 - residual / 56 / values.var(ddof=1))
+
+
+def test_the_search_is_summarised(subject):
+    own = subject("binary")
+    found, rows = tuning(own), own.board.candidates
+    (boosted,) = (family for family in found["families"] if family["name"] == "xgboost")
+    assert boosted["stops"]["curves"][0]["x"] == [3, 10, 30]
+    for cost, score in zip(*found["frontier"].values(), strict=True):
+        assert score == pytest.approx(max(row.score for row in rows if row.seconds <= cost * (1 + 1e-6)))
+
+
+def test_the_parameter_that_decides_the_score_has_all_the_importance(subject):
+    own = subject("binary")
+    rows = [replace(row, score=row.params["max_depth"]) for row in own.board.candidates if row.family == "xgboost"]
+    board = replace(own.board, candidates=sorted(rows, key=lambda row: -row.score))
+    (family,) = tuning(replace(own, board=board))["families"]
+    assert [parameter["name"] for parameter in family["parameters"]] == ["max_depth", "learning_rate"]
+    assert family["importance"] == [1, 0]
+    assert family["stops"]["level"] == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "tried", "end"),
+    [
+        ("max_depth", 8, [4, 6, 8], "high"),
+        ("max_depth", 6, [4, 6, 8], None),
+        ("max_depth", 8, [6, 8], None),
+        ("subsample", 1.0, [0.5, 0.8, 1.0], None),
+        ("C", 1.0, [0.01, 0.1, 1.0], "high"),
+        ("min_samples_leaf", 1, [1, 5, 20], None),
+        ("learning_rate", 0.0105, {"low": 0.01, "high": 1, "log": True}, "low"),
+        ("learning_rate", 0.03, {"low": 0.01, "high": 1, "log": True}, None),
+    ],
+)
+def test_a_winner_at_an_edge_that_can_move_is_noted(name, value, tried, end):
+    row = Row(1, "id", "family", {name: value}, 0.5, None, None, None, None, {}, 0.1, False, [], "recipe")
+    notes = list(edges(row, [{"family": "family", "values": {name: tried}}]))
+    assert [f"the {end} end" in note for note in notes] == [True] * bool(end)
+
+
+def test_break_even_is_the_leaderboards(subject):
+    own = subject("binary")
+    (row,) = (row for row in leaderboard([own.run], "break_even").candidates if row.id == own.board.candidates[0].id)
+    assert winner(own)["break_even"] == figure(row.score)
+
+
+def test_classes_are_counted_as_scikit_learn_does(subject):
+    own = subject("multiclass")
+    found, y, called = winner(own), own.run.truth.y, own.predictions[0].argmax(axis=1)
+    assert found["matrix"] == confusion_matrix(y, called).tolist()
+    for name, wanted in zip(("precision", "recall", "f1"), precision_recall_fscore_support(y, called), strict=False):
+        assert [one[name] for one in found["classes"]] == list(map(figure, wanted))
+
+
+def test_rows_that_were_never_scored_are_left_out(subject):
+    own = subject("regression")
+    scored = own.run.truth.fold_of[0] >= 0
+    misses = np.abs(own.predictions[0] - own.run.truth.y)[scored]
+    assert len(own.examples.y) == sum(winner(own)["histogram"]["counts"]) == scored.sum() < len(scored)
+    assert winner(own)["misses"][0] == figure(np.median(misses))
+
+
+def test_columns_match_pandas(subject, table, markup):
+    found = columns(subject("binary").examples, AMPLE)
+    assert found["columns"][0]["name"] == markup.column
+    means = table.groupby("state")[markup.column].mean()[found["classes"]]
+    assert list(map(float, found["columns"][0]["typical"])) == pytest.approx(means.tolist(), rel=1e-3)
+    np.testing.assert_allclose(found["correlations"], table[found["correlated"]].corr(), atol=1e-6)
+
+
+def test_the_errors_are_found_where_they_were_planted(subject, table):
+    examples = subject("binary").examples
+    worst_side = error_tree(examples, AMPLE)["children"][0]
+    name, sign, threshold = worst_side["rule"].split()
+    assert (name, sign, float(threshold)) == ("ward", ">", pytest.approx(0.8, abs=0.05))
+    wrong = pd.Series(examples.called != examples.y)[table["ward"] > float(threshold)]
+    assert (worst_side["rows"], worst_side["error"]) == (len(wrong), f"{wrong.mean():.1%}")
+
+    found = mistakes(examples, True, AMPLE)
+    assert found["heat"]["names"][0] == "ward"
+    for row in found["worst"]:
+        source = table.iloc[int(row["number"]) - 1]
+        assert (row["actual"], float(row["cells"][0])) == (source["state"], source["ward"])
+        assert row["called"] != row["actual"]
+    assert len(found["worst"]) == 12
