@@ -39,6 +39,30 @@ class Sleeper(DummyClassifier):
 
 SPACE = Space(Sleeper(), dict(seconds=Range({low}, {high}, log=True)))
 """
+GROWING = """
+cluster_name: growing
+max_workers: 3
+idle_timeout_minutes: 0.1
+provider:
+  type: external
+  module: ray.autoscaler._private.fake_multi_node.node_provider.FakeMultiNodeProvider
+  head_node_id: {head}
+  launch_multiple: true
+  disable_node_updaters: true
+  disable_launch_config_check: true
+head_node_type: ray.head.default
+available_node_types:
+  ray.head.default: {{resources: {{CPU: 0}}, node_config: {{}}, max_workers: 0}}
+  worker: {{resources: {{CPU: 1, TPU: 0, object_store_memory: 100000000}}, node_config: {{}}, max_workers: 3}}
+file_mounts: {{}}
+cluster_synced_files: []
+initialization_commands: []
+setup_commands: []
+head_setup_commands: []
+worker_setup_commands: []
+head_start_ray_commands: []
+worker_start_ray_commands: []
+"""
 
 
 class Fit(NamedTuple):
@@ -79,7 +103,7 @@ class Sleeping:
 
 
 def two_nodes(cluster: Cluster, cpus: int) -> list[Machine]:
-    machines = [cluster.add_worker(name, cpus) for name in ("first", "second")]
+    machines = [cluster.add_worker(name, cpus, has_project=True) for name in ("first", "second")]
     cluster.wait()
     return machines
 
@@ -166,14 +190,8 @@ def faults(network: Network) -> None:
 def autoscaler(network: Network) -> None:
     """Ray's provider for tests starts each node as processes of one machine, on its loopback."""
     machine = network.add("only")
-    worker = {"resources": {"CPU": 1}, "node_config": {}, "min_workers": 0, "max_workers": 3}
-    config = {
-        **{"cluster_name": "growing", "max_workers": 3, "idle_timeout_minutes": 0.1, "head_node_type": "head"},
-        "provider": {"type": "fake_multinode", "head_node_id": (head := "f" * 51 + "00000"), "launch_multiple": True},
-        "available_node_types": {"head": {**worker, "resources": {"CPU": 0}, "max_workers": 0}, "worker": worker},
-    }
-    config["provider"] |= dict.fromkeys(("disable_node_updaters", "disable_launch_config_check"), True)
-    (machine.disk / "growing.yaml").write_text(json.dumps(config))
+    head = "f" * 51 + "00000"  # the id that this provider expects
+    (machine.disk / "growing.yaml").write_text(GROWING.format(head=head))
     env = {"RAY_FAKE_CLUSTER": "1", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_enable_autoscaler_v2": "1"}
     env |= {
         "RAY_OVERRIDE_NODE_ID_FOR_TESTING": head,

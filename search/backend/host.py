@@ -28,8 +28,11 @@ def on_this_machine(driver: Connection, cpus: int, folder: Path) -> None:
         _run_tune(line, None, folder)
 
 
-def on_cluster(driver: Connection, head: str, code: Path, needs: Sequence[str], folder: Path) -> None:
+def on_cluster(
+    driver: Connection, head: str, code: Path, needs: Sequence[str], folder: Path, settings: dict[str, str]
+) -> None:
     with _to_the_end(line := Line(driver)):
+        os.environ.update(settings)
         _join(head, code)
         from search.backend.nodes import Nodes, watch_head
 

@@ -1,6 +1,7 @@
 """The driver's side of joining a cluster that this machine is a node of."""
 
 import ipaddress
+import os
 import shutil
 import socket
 import tempfile
@@ -47,7 +48,9 @@ def join_cluster(address: str, libraries: Iterable[str], say: Callable[[str], No
     if unused := starter.resting.pop(("ray", address), None):
         unused.close()
     code = _gather_code(Path(tempfile.mkdtemp(dir=starter.folder)))
-    host = starter.fork("search.backend.host:on_cluster", find_head(address), code, needs, starter.folder)
+    # The launcher's environment may be older than a token that the user's program has set.
+    settings = {name: value for name, value in os.environ.items() if name.startswith("RAY_")}
+    host = starter.fork("search.backend.host:on_cluster", find_head(address), code, needs, starter.folder, settings)
     starter.resting["ray", address] = host
     try:
         while host.poll(JOIN_SECONDS):

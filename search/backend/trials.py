@@ -94,11 +94,13 @@ class Crew:
 
     def attend(self, trial: Any, actor: Any) -> None:
         """Serve one search after another with a trial, until it dies or is given up."""
-        done = None
+        done: Order | None = None
         with suppress(RayError):
             while True:
                 with self.changed:
-                    done = self.changed.wait_for(lambda done=done: self.order is not done and self.order)  # type: ignore[misc]
+                    while self.order is None or self.order is done:
+                        self.changed.wait()
+                    done = self.order
                 if not self._relay(actor, done) or self.nodes:  # a cluster gets its CPU back
                     break
         ray.kill(actor)

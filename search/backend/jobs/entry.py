@@ -16,11 +16,12 @@ from pathlib import Path
 
 import psutil
 
+from objectives.model.model import MANIFEST as MODEL_MANIFEST
 from search.backend.jobs.archive import pack, unpack
 from search.backend.jobs.order import BEGINS, EARLIER_RUN, ORDER, Order, archive_name
 from search.files import replacing
 from search.libraries import differences, library_versions
-from search.results.folder import RunFolder
+from search.results.folder import MODEL, RunFolder
 from spaces.errors import InputError
 
 LEAST_PAUSE_SECONDS = 3.0
@@ -45,6 +46,7 @@ def main() -> int:
             _publish(run, archive, order, finished=False)
         pause = max(LEAST_PAUSE_SECONDS, PAUSE_FACTOR * (time.monotonic() - began))
     try:
+        _name_metric(run / MODEL / MODEL_MANIFEST, order.own_names.get("metric"))
         _publish(run, archive, order, finished=True)
     except (OSError, sqlite3.Error) as error:
         print(f"Error: The run could not be packed ({error}). It is in {run.name}, in Ray's log folder on the head.")
@@ -78,6 +80,14 @@ def _ends_within(command: subprocess.Popen, seconds: float) -> bool:
     with suppress(subprocess.TimeoutExpired):
         command.wait(seconds)
     return command.returncode is not None
+
+
+def _name_metric(model: Path, own_name: str | None) -> None:
+    """A metric's file from outside the user's folder has another name here, which `evaluate` could not find there."""
+    if own_name and model.exists():
+        manifest = json.loads(model.read_text())
+        manifest["metric"]["name"] = own_name
+        model.write_text(json.dumps(manifest, indent=1))
 
 
 def _publish(run: Path, archive: Path, order: Order, finished: bool) -> None:

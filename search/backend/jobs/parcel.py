@@ -52,7 +52,7 @@ class Parcel:
     def for_resume(self, run: RunFolder, changes: Mapping[str, Any], trust: bool) -> Path:
         check_metric_trusted(run, run.options.get("metric"), trust)
         saved_spaces(run, trust)  # loading them shows which of the user's modules must go too
-        options = Options.of(run.options | changes).to_plain()
+        options = Options.of({**run.options, **changes}).to_plain()
         sent = self._add_files({name: options[name] for name in (*TABLES, "metric") if name in options})
         pack(run.path, self.scratch / EARLIER_RUN, {"metric": sent.pop("metric")} if "metric" in sent else {}, False)
         self._add_file(

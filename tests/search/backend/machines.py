@@ -88,9 +88,9 @@ class Machine:
     def run(self, *argv, status=0, **options):
         return finish(self.start(*argv, **options), status)
 
-    def start_search(self, *args, env=None, **options):
+    def start_search(self, *args, env=None, under=(), **options):
         return self.start(
-            sys.executable, "-m", "search", *args, env={"PYTHONPATH": str(ROOT), **(env or {})}, **options
+            *under, sys.executable, "-m", "search", *args, env={"PYTHONPATH": str(ROOT), **(env or {})}, **options
         )
 
     def search(self, *args, status=0, **options):
@@ -154,10 +154,10 @@ class Cluster:
         self._start(self.head, "--head", f"--dashboard-host={self.head.ip}", *head_args, cpus=0, env=env)
         self.wait()
 
-    def add_worker(self, name, cpus, env=None):
-        """It has the libraries but not this project. Returns at once."""
+    def add_worker(self, name, cpus, env=None, has_project=False):
+        """By default it has the libraries but not this project. Returns at once."""
         machine = self.network.add(name)
-        for package in ("search", "spaces", "objectives"):
+        for package in () if has_project else ("search", "spaces", "objectives"):
             machine.run("mount", "-t", "tmpfs", "none", ROOT / package)
         self._start(machine, f"--address={self.address}", cpus=cpus, env=env)
         return machine

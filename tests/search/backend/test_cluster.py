@@ -1,6 +1,8 @@
 """One real cluster of several machines, started once. The last test destroys it."""
 
 import json
+import re
+import shutil
 import signal
 import sqlite3
 import sys
@@ -167,8 +169,10 @@ def test_a_refusal_is_one_message_and_leaves_no_run(headless, case, words):
 
 def test_faults_and_a_new_node_leave_the_results_of_a_local_run(site):
     search = ("run", TABLE, *OF_TABLE, "--space=rough.py", f"--space={BOOSTER}", "--fit-timeout=5m", "--out=rough")
+    calls = site.network.folder / "calls"
+    tracer = ("strace", "-f", "--seccomp-bpf", "-e", "trace=connect", "-o", calls) if shutil.which("strace") else ()
     with site.holding(after=0):
-        running = site.head.start_search(*search, "--address=auto", cwd=site.furnish(site.head, "own"))
+        running = site.head.start_search(*search, "--address=auto", cwd=site.furnish(site.head, "own"), under=tracer)
         latest = wait_until(lambda: len(now := {fit.host: fit for fit in site.fits()}) == 2 and now, "both nodes")
         stranded = latest.pop(site.odd_one.host)
         (killed,) = latest.values()
@@ -182,6 +186,12 @@ def test_faults_and_a_new_node_leave_the_results_of_a_local_run(site):
     assert stranded.leaf in [fit.leaf for fit in site.fits()[before:]]
     assert f"Node {site.odd_one.ip} has stopped answering" in said
     assert said.index(f"node {site.odd_one.ip} differs from this one: lightgbm 0.1, not") < said.index("Folder:")
+    if tracer:  # the driver looks up no name, and contacts only the cluster
+        contacted = set(re.findall(r'htons\((\d+)\).*?"(?:::ffff:)?([\d.:a-f]+)"', calls.read_text()))
+        assert ("6379", site.head.ip) in contacted
+        assert all(port != "53" and ip.startswith(("10.77.0.", "127.0.0.1", "::1")) for port, ip in contacted), (
+            contacted
+        )
 
     finish(site.at_laptop(*search, "--backend=inline"))
     run = site.head.disk / "own" / "rough"
