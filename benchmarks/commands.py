@@ -26,7 +26,8 @@ import sys, flaml, lightgbm, pandas
 from sklearn.metrics import average_precision_score
 train, test = map(pandas.read_csv, sys.argv[1:3])
 x, y = train.drop(columns="y"), train.y
-(automl := flaml.AutoML()).fit(x, y, task="classification", metric="ap", time_budget=int(sys.argv[3]), seed=0, verbose=0)
+automl = flaml.AutoML()
+automl.fit(x, y, task="classification", metric="ap", time_budget=int(sys.argv[3]), seed=0, verbose=0)
 for name, model in ("FLAML", automl), ("default LightGBM", lightgbm.LGBMClassifier(verbose=-1).fit(x, y)):
     print(name, round(average_precision_score(test.y, model.predict_proba(test.drop(columns="y"))[:, 1]), 4))
 """
@@ -108,9 +109,7 @@ def predict(folder: Path) -> None:
     plain = timed(
         [sys.executable, "-c", PLAIN_PREDICT, next(run.glob("model/*/lightgbm.txt")), rows, folder / "plain.csv"]
     )
-    print(
-        f"predict 1,000,000 rows: {ours.seconds:.1f} s, {ours.peak_mb:,.0f} MB; pandas and LightGBM: {plain.seconds:.1f} s"
-    )
+    print(f"predict: {ours.seconds:.1f} s, {ours.peak_mb:,.0f} MB; pandas and LightGBM: {plain.seconds:.1f} s")
 
 
 def million(folder: Path) -> None:

@@ -17,6 +17,7 @@ from objectives.truth import Task
 
 OBJECTIVES = {"binary": "binary:logistic", "multiclass": "multi:softprob", "regression": "reg:squarederror"}
 MODEL_FILE = "xgboost.ubj"
+LARGE_ROWS = 2000
 
 
 class XGBoost(Learner):
@@ -64,14 +65,14 @@ def _grow(fit: Fit) -> xgboost.Booster:
     params = {"objective": OBJECTIVES[fold.task], **params, "seed": fit.seed, "nthread": fit.threads, "verbosity": 0}
     if fold.task == "multiclass":
         params["num_class"] = fold.classes
-    matrix = _binned(fold, params.get("max_bin", 256), fit.threads)
-    booster = xgboost.Booster(params, [matrix])
+    matrix, held = _binned(fold, params.get("max_bin", 256), fit.threads)
+    booster = xgboost.Booster(params, [matrix, held])  # at each stop it then adds only the new trees' predictions
     objective = loss and _for_matrix(loss, fold)
     grown = 0
     for stop in fit.stops:
         add_trees(booster, matrix, range(grown, stop), objective)
         grown = stop
-        if not fit.reach(stop, probabilities(fold.task, booster.inplace_predict(fold.held_x, validate_features=False))):
+        if not fit.reach(stop, probabilities(fold.task, booster.predict(held, validate_features=False))):
             break
     return booster
 
@@ -88,18 +89,12 @@ def _for_matrix(loss: Callable, fold: Fold) -> Callable:
     return lambda raw, matrix: loss(fold, raw)
 
 
-def _binned(fold: Fold, max_bin: int, threads: int) -> xgboost.QuantileDMatrix:
+def _binned(fold: Fold, max_bin: int, threads: int) -> tuple[xgboost.QuantileDMatrix, xgboost.DMatrix]:
     if (key := ("xgboost", max_bin)) not in fold.cache:
         types = ["c" if levels else "q" for levels in fold.levels] if any(fold.levels) else None
-        fold.cache[key] = xgboost.QuantileDMatrix(
-            fold.x,
-            fold.y,
-            weight=fold.weights,
-            feature_types=types,
-            enable_categorical=True,
-            max_bin=max_bin,
-            nthread=threads,
-        )
+        options = {"feature_types": types, "enable_categorical": True, "nthread": threads}
+        training = xgboost.QuantileDMatrix(fold.x, fold.y, weight=fold.weights, max_bin=max_bin, **options)
+        fold.cache[key] = training, xgboost.DMatrix(fold.held_x, **options)
     return fold.cache[key]
 
 
@@ -119,6 +114,9 @@ def first_unreached_depth(booster: xgboost.Booster) -> int:
 
 def _share(deepest: Fit, booster: xgboost.Booster, others: list[Fit]) -> list[Fit]:
     """Answer the fits whose depth limit no leaf reached, and return the rest."""
+    # Large trees are slow to dump, and the first alone usually shows that they reached every limit.
+    if len(deepest.fold.y) > LARGE_ROWS and first_unreached_depth(booster[:1]) > depth_limit(others[-1].params):
+        return others
     least, rest = first_unreached_depth(booster), []
     for fit in others:
         if least <= depth_limit(fit.params) < math.inf and set(fit.stops) <= deepest.scores.keys():

@@ -78,7 +78,9 @@ def _bounded(results: Results, metric: Metric, ends: np.ndarray, scores: np.ndar
     )
     if results.truth.classes and metric.bounds[1] == 1:
         # Draws of n rows with no mistake never show one, yet the true rate may be as high as 3 / n.
-        low = np.minimum(low, max(0.0, 1 - 3 / np.unique(results.truth.y, return_counts=True)[1].min()))
+        counts = np.unique(results.truth.y, return_counts=True)[1]
+        rows = counts.min() * (1 if len(counts) == 2 else len(counts))  # one of many classes is only part of a score
+        low = np.minimum(low, max(0.0, 1 - 3 / rows))
     return low, high
 
 
