@@ -17,6 +17,7 @@ from sklearn.utils.validation import _check_method_params
 
 from objectives.sharing.base import sharer_for
 from objectives.sharing.groups import Group, Member
+from objectives.sharing.quick import quickened
 from objectives.sharing.steps import KeptStages, Stage, params_of, steps_of
 
 Outcome = dict[str, Any]
@@ -130,7 +131,7 @@ class Validation:
         for part, rows in {"test": test, **({"train": train} if self.train_scores else {})}.items():
             started = time.perf_counter()
             x, params = copy.deepcopy(stage.rows_to_score(part)), _check_method_params(self.x, self.score_params, rows)
-            outcome[f"{part}_scores"] = _score(last, x, self._labels(rows), self.scorer, params, self.error_score)
+            outcome[f"{part}_scores"] = _score(last, x, self._labels(rows), self._quick, params, self.error_score)
             outcome.setdefault("score_time", time.perf_counter() - started)
         return outcome
 
@@ -139,6 +140,10 @@ class Validation:
         """Any other scorer may look into the estimator, so it gets each candidate's own, and the rows as they came."""
         scorers = self.scorer._scorers.values() if isinstance(self.scorer, _MultimetricScorer) else [self.scorer]
         return all(type(scorer) in (_Scorer, _PassthroughScorer) for scorer in scorers)
+
+    @cached_property
+    def _quick(self) -> Any:
+        return quickened(self.scorer)
 
     @cached_property
     def _kept(self) -> KeptStages:

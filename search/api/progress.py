@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from html import escape
+from importlib import import_module
 
 from search.cli.console import Console
 from search.observer import Observer, Progress
@@ -20,6 +21,8 @@ class Notebook(Observer):
         from IPython.display import DisplayHandle
 
         self.handle, self.shown, self.next_at = DisplayHandle(), False, 0.0
+        with warnings.catch_warnings(action="ignore"):  # Optuna imports it later, and it asks in red for widgets
+            import_module("tqdm.auto")
 
     def say(self, text: str) -> None:
         print(one_line(text))

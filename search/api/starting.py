@@ -64,6 +64,8 @@ def run(table: Any = None, target: Any = None, *, progress: bool = True, **optio
     finished.
     """
     given: dict[str, Any] = {"target": target, **options}
+    if "data" in given:
+        raise InputError("There is no option 'data' here. Give the table as the first argument.")
     in_memory = table is not None and not isinstance(table, str | PathLike)
     if by_row := {name: given[name] for name in BY_ROW if _is_several(given.get(name))}:
         table, names = with_columns(table, by_row)
