@@ -23,7 +23,7 @@ from search.results.leaderboard import leaderboard
 from search.running import start_run
 from spaces import Space
 
-TABLES = ("magic04", "spambase", "phoneme")
+TABLES = ("magic04", "spambase", "phoneme", "shuffled-magic04")
 METRICS = ("tpr@1%fpr", "f1", "recall")
 ROWS = 600
 GRID = {
@@ -86,9 +86,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="keeps the runs and results, so that a second call goes on")
     parser.add_argument("--draws", type=int, default=30)
+    parser.add_argument("--tables", nargs="+", default=TABLES)
     arguments = parser.parse_args()
-    cases = [(table, seed) for table in TABLES for seed in range(arguments.draws)]
-    cases += [("shuffled-magic04", seed) for seed in range(arguments.draws // 3)]
+    cases = [(table, seed) for table in arguments.tables for seed in range(arguments.draws)]
     found = []
     for table, seed in sorted(cases, key=lambda case: case[1]):
         for strategy in STRATEGIES:

@@ -9,6 +9,8 @@ from spaces.family import Family
 
 UNIT_SECONDS = 0.25
 """Enough work to make a unit's journey cheap, and little enough to lose."""
+UNIT_SECONDS_A_WORKER = 0.02
+"""Units grow with a large pool, so that one driver can still feed it."""
 SPLIT_ABOVE_SECONDS = 2.0
 
 
@@ -66,4 +68,7 @@ def units(requests: Sequence[Request], costs: Costs) -> list[Unit]:
     indivisible = any(request.race or costs.families[request.recipe.family].stacks_folds for request in requests)
     if indivisible or costs.of_unit(whole) < SPLIT_ABOVE_SECONDS:
         return [whole]
-    return [Unit(whole.requests, (split,)) for split in range(costs.splits)]
+    # Where one fold is that slow too, trees reach their depth limits and recipes have little to share.
+    apart = costs.of_unit(whole) / costs.splits > SPLIT_ABOVE_SECONDS
+    groups = [(request,) for request in requests] if apart else [whole.requests]
+    return [Unit(group, (split,)) for group in groups for split in range(costs.splits)]

@@ -12,6 +12,7 @@ from search.backend.dispatch import dispatch
 from search.backend.pool import Pool
 from search.backend.users_ray import take_up_ray
 from search.observer import Observer, Progress
+from search.planner import UNIT_SECONDS, UNIT_SECONDS_A_WORKER
 from search.results.blend import final_fit_seconds
 from search.results.estimates import MOST_CELLS
 from search.results.folder import RunFolder
@@ -103,6 +104,7 @@ class Search:
         if undecided and worth_ray(left or 0, max(self.setup.families[name].warm_up for name in self.costs.mean)):
             libraries = (library for family in self.setup.families.values() for library in family.libraries)
             take_up_ray(self.pool, None, libraries, options.cpus, self.observer.say)
+        self.work.unit_seconds = max(UNIT_SECONDS, UNIT_SECONDS_A_WORKER * len(self.pool.workers))
         if self.demand:
             self.demand.update(left)
         while self.pool.notices:

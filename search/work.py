@@ -40,6 +40,7 @@ class SearchWork:
         self.joining: dict[int, Joining] = {}
         self.attempts: dict[Unit, int] = {}
         self.worker_seconds = 0.0
+        self.unit_seconds = UNIT_SECONDS
 
     def next_task(self) -> Unit | None:
         if not self.waiting and (requests := self._ask()):
@@ -81,7 +82,11 @@ class SearchWork:
         requests: list[Request] = []
         while more := self.strategy.ask(self.seconds_left()):
             requests += more
-            if more[0].race or 2 * self.costs.of_unit(Unit(tuple(requests))) >= UNIT_SECONDS or not self.costs.mean:
+            if (
+                more[0].race
+                or 2 * self.costs.of_unit(Unit(tuple(requests))) >= self.unit_seconds
+                or not self.costs.mean
+            ):
                 break
         return requests
 

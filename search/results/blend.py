@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,8 @@ LEADERS_A_FAMILY = 8
 MOST_CELLS = 15_000_000
 STEPS = 20
 MOST_MEMBERS = 8
+FITS_A_MEMBER = 6
+"""Each member needs a final fit, which must stay a small part of a small search."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ def find_blend(results: Results, seconds: float = math.inf, free: str | None = N
     if not leaders:
         return None
     costs = np.array([0 if record.candidate.id == free else final_fit_seconds(record, truth) for record in leaders])
+    fits = truth.splits * len({record.recipe for record in results.records.values()})
+    choose = partial(_greedy, costs=costs, seconds=seconds, most=int(np.clip(fits // FITS_A_MEMBER, 2, MOST_MEMBERS)))
     stack = np.stack(results.predictions_of(leaders)[:])
     products = np.array([_error_products(truth, stack, split) for split in range(truth.splits)])
     blended = np.full(truth.shape, np.nan)
@@ -43,8 +48,8 @@ def find_blend(results: Results, seconds: float = math.inf, free: str | None = N
         repeat, fold = divmod(split, truth.folds)
         own = products[repeat * truth.folds : (repeat + 1) * truth.folds]
         others = own[:fold] if truth.ordered else np.delete(own, fold, axis=0)
-        blended[repeat, rows] = np.tensordot(_greedy(others.sum(axis=0), costs, seconds), stack[:, repeat, rows], 1)
-    weights = _greedy(products.sum(axis=0), costs, seconds)
+        blended[repeat, rows] = np.tensordot(choose(others.sum(axis=0)), stack[:, repeat, rows], 1)
+    weights = choose(products.sum(axis=0))
     order = [position for position in np.argsort(-weights, kind="stable") if weights[position]]
     blended = np.clip(blended, 0, 1) if truth.classes else blended
     return Blend({leaders[position].candidate.id: float(weights[position]) for position in order}, blended)
@@ -76,13 +81,13 @@ def _error_products(truth: Truth, stack: np.ndarray, split: int) -> np.ndarray:
     return errors @ errors.T
 
 
-def _greedy(products: np.ndarray, costs: np.ndarray, seconds: float) -> np.ndarray:
+def _greedy(products: np.ndarray, costs: np.ndarray, seconds: float, most: int) -> np.ndarray:
     """Forward selection with replacement (Caruana et al. 2004), keeping the best step."""
     counts, best, least = np.zeros(len(costs)), np.zeros(len(costs)), math.inf
     for step in range(1, STEPS + 1):
         errors = (counts @ products @ counts + 2 * products @ counts + products.diagonal()) / step**2
         chosen = counts > 0
-        allowed = chosen | ((chosen.sum() < MOST_MEMBERS) & (costs + costs[chosen].sum() <= seconds))
+        allowed = chosen | ((chosen.sum() < most) & (costs + costs[chosen].sum() <= seconds))
         pick = np.where(allowed, errors, np.inf).argmin()
         counts[pick] += 1
         if errors[pick] < least * (1 - 1e-9):

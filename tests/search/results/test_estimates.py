@@ -83,5 +83,5 @@ def test_a_blend_gains_from_independent_errors_and_its_own_score_is_honest():
         results = MadeUp(seed, gaps)
         return AUC.of(results.truth.y, find_blend(results).predictions[0])
 
-    assert blended([1.0] * 4, 0) > 0.88
+    assert blended([1.0] * 6, 0) > 0.88
     assert np.mean([blended([0] * 40, seed) for seed in range(10)]) == pytest.approx(0.5, abs=0.03)
