@@ -1,5 +1,6 @@
 """The same networks as ordinary Keras models."""
 
+from importlib import import_module
 from pathlib import Path
 
 from objectives.learners.mlp.network import OUTPUT_ACTIVATIONS, Network
@@ -16,6 +17,7 @@ TARGETS = {
 
 def save_as_keras(network: Network, path: Path) -> None:
     """The model takes prepared columns and answers in the target's own units."""
+    import_module("objectives.learners.mlp.runtime")  # or Keras would import TensorFlow with its log on
     import keras
 
     layers = [

@@ -96,7 +96,7 @@ class Trainee:
 
     def _layers(self, weights: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """Views of each kernel and bias. The rows for padding columns are left out, and stay zero."""
-        layers = []
+        layers: list[tuple[np.ndarray, np.ndarray]] = []
         for start, inputs, outputs in self.shape.spans:
             matrix = weights[start : start + (inputs + 1) * outputs].reshape(-1, outputs)
             layers.append((matrix[: inputs if layers else self.columns], matrix[-1]))
