@@ -99,9 +99,13 @@ class Sharer(ABC):
 
 
 @cache
+def _sharer(name: str) -> Sharer:
+    return resolve_name(f"{__package__}.{name}")()
+
+
 def sharer_for(kind: type) -> Sharer | None:
     """For the libraries' own classes only: a subclass may fit or predict in a way of its own."""
     for package, (sharer, names) in SHARERS.items():
         if f"{kind.__module__}.".startswith(f"{package}.") and kind.__name__ in names.split():
-            return resolve_name(f"{__package__}.{sharer}")()
+            return _sharer(sharer)
     return None

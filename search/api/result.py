@@ -17,7 +17,7 @@ from search.api.display import as_html
 from search.api.model import FittedModel, typed_labels
 from search.api.progress import observer_for_here
 from search.models import ModelChoice, export_model, finished_id, open_model
-from search.options import parse_cut
+from search.options import Options
 from search.results.estimates import Expected
 from search.results.folder import REPORT, RunFolder
 from search.results.formats import as_table, flat_row
@@ -73,7 +73,8 @@ class Result:
 
     def rank_by(self, metric: str, cut: float | None = None) -> "Result":
         """The same run under another metric, with no new fit. Its winner, model and `expected` follow that metric."""
-        ranked = Result(self.folder, replace(self._choice, metric=metric, cut=None if cut is None else parse_cut(cut)))
+        checked = Options.of({"metric": metric, "cut": cut})
+        ranked = Result(self.folder, replace(self._choice, metric=checked.metric, cut=checked.cut))
         _ = ranked.summary  # a bad metric is refused here
         return ranked
 
@@ -138,10 +139,13 @@ class Result:
 
     def resume(self, time: float | str | None = None, progress: bool = True, **effort: Any) -> "Result":
         """Search on. `effort` is any of candidates, cpus, backend, address and fit_timeout."""
+        from search.backend.users_ray import users_ray
         from search.running import resume_run
 
         if unknown := effort.keys() - {"candidates", "cpus", "backend", "address", "fit_timeout"}:
             raise InputError(f"A resumed run cannot change {', '.join(sorted(unknown))}. Start a new run for that.")
+        if effort.get("backend") == "ray" and not effort.get("address"):
+            effort["address"] = users_ray()
         data, trust = self._choice.data, self._choice.trust
         file, frame = (data, None) if isinstance(data, Path) else (None, data)
         with observer_for_here(progress) as observer:

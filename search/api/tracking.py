@@ -41,9 +41,9 @@ def _log(client: Any, place: str, folder: Path, board: Leaderboard, top: int) ->
     params = {"metric": metric, "family": winner.family, **winner.params}
     parent = _add(client, place, folder.name, params, figures | board.counts, {})
     for row in board.candidates[:top]:
-        figures = {**row.metrics, metric: row.score, "rank": row.rank, "low": row.low, "high": row.high}
+        own = {**row.metrics, metric: row.score, "rank": row.rank, "low": row.low, "high": row.high}
         tags = {"mlflow.parentRunId": parent, "tied": str(row.tied)}
-        _add(client, place, row.id, {"family": row.family, **row.params}, figures | {"seconds": row.seconds}, tags)
+        _add(client, place, row.id, {"family": row.family, **row.params}, own | {"seconds": row.seconds}, tags)
     for name in (LEADERBOARD, REPORT, OPTIONS, MODEL):
         if (folder / name).exists():
             client.log_artifact(parent, str(folder / name))

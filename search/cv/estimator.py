@@ -152,7 +152,7 @@ class SearchCV(GridSearchCV):
             _insert_error_scores(outcomes, self.error_score)
         results = self._format_results([ledger.candidates[number] for number in finished], ledger.splits, outcomes)
         for name in OF_THE_BEST:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         self.cv_results_, self.multimetric_ = results, isinstance(outcomes[0]["test_scores"], dict)
         self.scorer_ = scorer._scorers if isinstance(scorer, _MultimetricScorer) else scorer
         if self.multimetric_:

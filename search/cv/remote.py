@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import parallel_config
+from joblib.parallel import ThreadingBackend
 from sklearn import config_context, get_config
 from threadpoolctl import ThreadpoolController
 
@@ -40,7 +41,7 @@ class Remote:
         outcomes, raised = [], None
         with (
             config_context(**self.config),
-            parallel_config("threading"),
+            parallel_config(ThreadingBackend(nesting_level=1)),
             self._thread_pools.limit(limits=self.validation.threads),
             warnings.catch_warnings(record=True) as caught,
         ):
