@@ -1,6 +1,5 @@
 """Judging a recipe before all its folds are fitted."""
 
-import math
 from collections.abc import Sequence
 
 from objectives.folds import Prepared
@@ -54,15 +53,9 @@ class Patience:
     def __init__(self, task: Task, seconds_a_fit: float) -> None:
         self.loss, self.seconds_a_fit = loss_metric(task), seconds_a_fit
         self.losses: list[float] = []
-        self.lead: Fit | None = None
-        self.last_stop = math.inf
 
     def go_on(self, prepared: Prepared, fit: Fit) -> bool:
         stop, following = fit.stops[len(fit.scores) - 1 : len(fit.scores) + 1]
-        self.lead = self.lead or fit
-        if fit is self.lead:
-            self.losses.append(self.loss.of(prepared.held_y, prepared.preparation.restore(fit.scores[stop])))
-            stale = len(self.losses) - 1 - last_gain(self.losses) >= PATIENCE
-            if stale or fit.seconds[stop] * following / stop > self.seconds_a_fit:
-                self.last_stop = stop
-        return stop < self.last_stop
+        self.losses.append(self.loss.of(prepared.held_y, prepared.preparation.restore(fit.scores[stop])))
+        stale = len(self.losses) - 1 - last_gain(self.losses) >= PATIENCE
+        return not stale and fit.seconds[stop] * following / stop <= self.seconds_a_fit

@@ -46,6 +46,12 @@ class Unit:
     """None for all of them. A unit on some splits answers with traces, for the driver to join and score."""
 
 
+@dataclass(frozen=True, eq=False)
+class FinalFit:
+    candidate: Candidate
+    threads: int = 1
+
+
 @dataclass
 class Trace:
     """A request's predictions so far, by split and stop."""

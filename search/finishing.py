@@ -6,11 +6,10 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from objectives.evaluation import FinalFit
 from objectives.model.member import Trained
 from objectives.model.model import Mix, ModelFolder, write_model
 from objectives.model.verdict import verdict
-from objectives.unit import Record
+from objectives.unit import FinalFit, Record
 from search.backend.dispatch import dispatch
 from search.backend.pool import Answered, Lost, Pool
 from search.files import replacing, write_whole

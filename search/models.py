@@ -11,6 +11,7 @@ from objectives.metrics.safe_cut import safe_cut
 from objectives.model.member import Trained
 from objectives.model.model import MANIFEST, Mix, Model, ModelFolder, learner_of, write_model
 from objectives.model.reproducing import reproducing_code
+from objectives.unit import FinalFit
 from search.errors import RunError
 from search.files import replacing
 from search.results.folder import MODEL, RunFolder
@@ -105,7 +106,6 @@ def _members(run: RunFolder, results: Results, weights: Mapping[str, float], cho
     saved = _saved(run)
     members = [saved.trained(id_) for id_ in weights if saved and id_ in saved.candidates]
     if missing := [id_ for id_ in weights if not (saved and id_ in saved.candidates)]:
-        from objectives.evaluation import FinalFit
         from search.manifest import set_up_again
 
         in_file = isinstance(choice.data, str | Path)
@@ -117,7 +117,7 @@ def _members(run: RunFolder, results: Results, weights: Mapping[str, float], cho
             search=False,
         )
         for id_ in missing:
-            trained = setup.evaluator.final_fit(FinalFit(results.records[id_].candidate))
+            trained = setup.evaluator.fitter.on_all_rows(FinalFit(results.records[id_].candidate))
             if isinstance(trained, str):
                 raise RunError(f"The final fit of {id_} failed with {trained}")
             members.append(trained)

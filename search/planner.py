@@ -65,8 +65,7 @@ class Costs:
 def units(requests: Sequence[Request], costs: Costs) -> list[Unit]:
     """Slow work goes out a fold at a time, so that the workers finish one candidate before starting more."""
     whole = Unit(tuple(requests))
-    indivisible = any(request.race or costs.families[request.recipe.family].stacks_folds for request in requests)
-    if indivisible or costs.of_unit(whole) < SPLIT_ABOVE_SECONDS:
+    if any(request.race for request in requests) or costs.of_unit(whole) < SPLIT_ABOVE_SECONDS:
         return [whole]
     # Where one fold is that slow too, trees reach their depth limits and recipes have little to share.
     apart = costs.of_unit(whole) / costs.splits > SPLIT_ABOVE_SECONDS

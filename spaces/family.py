@@ -35,8 +35,6 @@ class Family:
     default_stop: int = 1
     together: tuple[str, ...] = ()
     """Recipes that differ only in these go to one worker, whose learner shares work between them."""
-    stacks_folds: bool = False
-    """Whether its learner trains all folds at once, so that they should not be handed over one by one."""
 
     prepare: Mapping[str, Any] = field(default_factory=dict)
     """Its defaults for [prepare], where they differ from PREPARE_DEFAULTS."""

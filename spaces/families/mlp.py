@@ -5,11 +5,10 @@ rate and a long one is cut, so any `dropout` goes with any `layers`. `l2` penali
 With `ema_momentum` the network predicts with a moving average of its weights, as under Adam's `use_ema`.
 """
 
-from collections.abc import Callable
 from typing import Any
 
-from spaces.errors import InputError, nearest
 from spaces.family import Family, names
+from spaces.rules import POSITIVE, at_least, checking, rule, words
 from spaces.values import Range, is_number
 
 ACTIVATIONS = names("relu elu silu tanh sigmoid")
@@ -62,28 +61,21 @@ def _is_width(value: Any) -> bool:
     return is_number(value) and value % 1 == 0 and 1 <= value <= MAX_WIDTH
 
 
-RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
-    "layers": (
+CHECK = checking(
+    activation=words(" ".join(ACTIVATIONS)),
+    layers=rule(
         lambda value: len(listed(value)) <= MAX_LAYERS and all(map(_is_width, listed(value))),
         f"a list of up to {MAX_LAYERS} whole widths from 1 to {MAX_WIDTH}, as in layers = [[32, 16], [64]]",
     ),
-    "dropout": (
+    dropout=rule(
         lambda value: value != [] and all(map(_is_rate, listed(value))),
         "a rate from 0 to below 1, or one for each layer, as in dropout = [[0.2, 0.1]]",
     ),
-    "ema_momentum": (_is_rate, "a number from 0 to below 1"),
-    "learning_rate": (lambda value: is_number(value) and value > 0, "a number above 0"),
-    "l2": (lambda value: value is None or (is_number(value) and value >= 0), "a number of at least 0"),
-    "batch_size": (lambda value: is_number(value) and value >= 1, "a whole number of at least 1"),
-}
-
-
-def check(name: str, value: Any) -> None:
-    if name == "activation" and value not in ACTIVATIONS:
-        raise InputError(f"there is no activation '{value}'. {nearest(str(value), ACTIVATIONS)}")
-    if name in RULES and not RULES[name][0](value):
-        raise InputError(f"{name} cannot be {value!r}. Give {RULES[name][1]}.")
-
+    ema_momentum=rule(_is_rate, "a number from 0 to below 1"),
+    learning_rate=POSITIVE,
+    l2=at_least(0),
+    batch_size=at_least(1),
+)
 
 FAMILIES = [
     Family(
@@ -95,7 +87,7 @@ FAMILIES = [
         integers=names("epochs batch_size"),
         reals=names("learning_rate l2 ema_momentum"),
         others=names("layers dropout activation"),
-        check=check,
+        check=CHECK,
         stop="epochs",
         default_stop=100,
         prepare={"scale": True},
