@@ -14,11 +14,13 @@ FEWEST_AVERAGED = 5
 
 
 def readable(schema: Schema) -> Schema:
-    """A table with no header has positions for names, which a reader would take for values."""
-    if schema.named:
-        return schema
-    features = tuple(replace(feature, name=f"column {feature.name}") for feature in schema.features)
-    return replace(schema, features=features, target=f"column {schema.target}")
+    """With names that explain themselves. A table with no header has positions, which would pass for values."""
+    prefix = "" if schema.named else "column "
+    features = tuple(
+        replace(feature, name=prefix + (f"{feature.date} (days since 1970)" if feature.part == "day" else feature.name))
+        for feature in schema.features
+    )
+    return replace(schema, features=features, target=prefix + schema.target)
 
 
 def plotted(values: Any) -> list:

@@ -16,7 +16,7 @@ from spaces.families import FAMILIES
 from spaces.values import is_number
 
 MOST_POINTS, MOST_RECIPES, MOST_PARAMETERS, MOST_CURVES = 1200, 500, 16, 5
-LEAST_FOR_IMPORTANCE, MOST_BINS = 12, 6
+LEAST_FOR_IMPORTANCE, MOST_BINS = 10, 6
 EDGE = 0.05
 """The outer part of a range that counts as its edge."""
 SHARES = re.compile("sample|fraction|features|ratio")

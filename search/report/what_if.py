@@ -15,7 +15,7 @@ from search.report.subject import Examples
 from search.text import figure
 from spaces.errors import InputError
 
-MOST_CLASSES = 6
+MOST_CLASSES = 3
 
 
 class WhatIf:

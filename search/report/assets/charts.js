@@ -12,18 +12,27 @@ const marker = (place, more) => ({ color: nth(COLOURS, place), symbol: nth(SYMBO
 const stroke = (place) => ({ color: nth(COLOURS, place), dash: nth(DASHES, place), width: 2 });
 const guide = (x, y) => ({ x, y, mode: "lines", line: { color: GREY, dash: "dot", width: 1 }, hoverinfo: "skip", showlegend: false });
 
-// Charts are drawn as they come near the screen, once the library has loaded, and again when their width changes.
+// The library is large, so it starts only when a chart is wanted or the page has settled.
+const NONCE = document.currentScript.nonce;
+let library;
+const withLibrary = (use) =>
+  (library ??= new Promise((load) => {
+    const src = SERVED ? "/plotly.js" : URL.createObjectURL(new Blob([byId("plotly").textContent], { type: "text/javascript;charset=utf-8" }));
+    document.head.append(element("script", { nonce: NONCE, src, load }));
+  })).then(use);
+setTimeout(withLibrary, 3000);
+
+// Charts are drawn as they come near the screen, and again when their width changes.
 const descriptions = new WeakMap();
 const undrawn = new Set();
 const resized = new ResizeObserver((entries) =>
   entries.filter(({ target }) => target.layout?.width !== target.clientWidth).forEach(({ target }) => draw(target)),
 );
 const near = new IntersectionObserver(
-  (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => draw(entry.target)),
+  (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => withLibrary(() => draw(entry.target))),
   { rootMargin: "200px" },
 );
-const drawAll = () => undrawn.forEach(draw);
-addEventListener("DOMContentLoaded", () => undrawn.forEach((node) => near.observe(node)));
+const drawAll = () => withLibrary(() => undrawn.forEach(draw));
 addEventListener("beforeprint", drawAll);
 
 // `describe` takes the chart's width and gives {traces, x, y, click, ...layout}. Null hides the chart.
@@ -35,7 +44,7 @@ function chart(id, describe, height) {
   if (height) node.style.height = `${height}px`;
   undrawn.add(node);
   if (node.data) draw(node);
-  else if (window.Plotly) near.observe(node);
+  else near.observe(node);
 }
 
 function draw(node) {

@@ -1,3 +1,4 @@
+const LABEL_PIXELS = 50;
 const signed = (value) => (value === null ? "" : `${value > 0 ? "+" : ""}${brief(value, 2)}`.replace("-", "−"));
 
 views.explanations = ({ shap, own, boundary }) => {
@@ -17,7 +18,7 @@ views.explanations = ({ shap, own, boundary }) => {
   if (!shap.swarm) return;
   choose("swarm-group", ["Every outcome", ...held.map((group) => shap.groups[group])], (place) => showSwarm(shap, held[place - 1]));
   const rows = shap.rows.toSorted((a, b) => b.group.localeCompare(a.group));
-  const labels = rows.map((row) => `${row.group}: row ${row.number}, true ${row.actual}, predicted ${row.called}`);
+  const labels = rows.map((row) => `${row.group}: row ${row.number}, true ${row.actual}, ${row.called} in cross-validation`);
   choose("single-row", labels, (place) => showSteps("single", rows[place], shap.unit), rows.indexOf(shap.rows[0]));
 };
 
@@ -38,7 +39,7 @@ function showSwarm({ names, swarm, unit }, group) {
 }
 
 function showSteps(id, { base, output, names, shares }, unit) {
-  byId(`${id}-caption`).textContent = `From a base of ${brief(base, 4)} to ${output}, in ${unit}.`;
+  byId(`${id}-caption`).textContent = `The saved model goes from a base of ${brief(base, 4)} to ${output}, in ${unit}.`;
   const totals = shares.reduce((own, share) => [...own, own.at(-1) + share], [base]);
   const [low, high] = [Math.min(...totals), Math.max(...totals)];
   const trace = {
@@ -47,9 +48,11 @@ function showSteps(id, { base, output, names, shares }, unit) {
     text: shares.map(signed), textposition: "outside", cliponaxis: false, hovertext: names, hoverinfo: "text",
   };
   const describe = (width) => {
-    const room = ((high - low || 1) * 130) / width;
+    const y = listed(names, width);
+    const forBars = width - 7 * Math.max(...y.ticktext.map((text) => text.length)) - 2 * LABEL_PIXELS - 30;
+    const room = ((high - low || 1) * LABEL_PIXELS) / Math.max(40, forBars);
     const traces = [guide([base, base], [-1, names.length]), trace];
-    return { traces, x: { title: unit, range: [low - room, high + room] }, y: listed(names, width * 1.15), showlegend: false };
+    return { traces, x: { title: unit, range: [low - room, high + room] }, y, showlegend: false };
   };
   chart(id, describe, heightFor(names.length));
 }
@@ -101,6 +104,7 @@ function showHistogram({ name, is_category, bins, counts }, classes) {
     return {
       type: "bar", x: range(bins.length), base: -label, y: own.map((one) => (0.85 * one) / Math.max(1, ...own)),
       marker: { color: nth(COLOURS, label) }, hoverinfo: "text",
+      text: is_category ? own.map((one) => `${Math.round((100 * one) / rows)}%`) : undefined, textangle: 0,
       hovertext: own.map((one, bin) => `${bins[bin]}\n${classes[label]}: ${counted(one, "row")}, ${percent(one / rows)}`),
     };
   });

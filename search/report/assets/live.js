@@ -1,4 +1,3 @@
-const SERVED = "served" in document.body.dataset;
 const LEAST_WAIT = 1500;
 const NO_SERVER = "The server does not answer. Start it again with: python -m search serve";
 
@@ -58,7 +57,7 @@ views.race = (runs) => {
   const traces = runs.map(({ name, progress }, place) => ({
     x: progress.x, y: progress.score, name: clipped(name, 30), mode: "lines+markers", line: { ...stroke(place), shape: "hv" }, marker: marker(place),
   }));
-  chart("race-progress", () => ({ traces, x: { title: "seconds into the run" }, y: { title: metric } }));
+  chart("race-progress", () => ({ traces, x: { title: "seconds into the run", rangemode: "tozero" }, y: { title: metric } }));
   const intervals = runs.map(({ name, expected: { score, low, high } }, place) => ({
     x: [score], y: [place], name, mode: "markers", marker: marker(place, { size: 10 }), hoverinfo: "x+name",
     error_x: { array: [high - score], arrayminus: [score - low], color: nth(COLOURS, place) },

@@ -1,3 +1,4 @@
+const SERVED = "served" in document.body.dataset;
 // Each section of a page names a view, and holds the figures for it as JSON.
 const views = {};
 // What the reader has chosen, by control. It outlives a section that a live update replaces.

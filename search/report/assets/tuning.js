@@ -12,7 +12,7 @@ views.tuning = ({ metric, total, points, progress, frontier, families }) => {
     });
   const steps = ({ x, score }) => ({ x, y: score, mode: "lines", line: { shape: "hv", color: INK, width: 2 }, showlegend: false, hoverinfo: "x+y" });
   const score = scoreAxis(metric, points.score);
-  chart("progress", () => ({ traces: [...cloud(points.ended), steps(progress)], x: { title: "seconds into the run" }, ...score }));
+  chart("progress", () => ({ traces: [...cloud(points.ended), steps(progress)], x: { title: "seconds into the run", rangemode: "tozero" }, ...score }));
   const costs = { title: "seconds to cross-validate", ...fittingAxis(points.cost.filter(Boolean)) };
   chart("cost", () => ({ traces: [...cloud(points.cost), steps(frontier)], x: costs, ...score }));
   if (points.rank.length < total) {
