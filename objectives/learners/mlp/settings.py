@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from spaces.families.mlp import DEFAULTS, check, listed
+from spaces.families.mlp import CHECK, DEFAULTS, listed
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Settings:
     def of(cls, params: Mapping[str, Any]) -> "Settings":
         given: dict[str, Any] = {**DEFAULTS, **params}
         for name, value in given.items():
-            check(name, value)
+            CHECK(name, value)
         layers = tuple(map(int, listed(given["layers"])))
         rates = listed(given["dropout"])
         return cls(

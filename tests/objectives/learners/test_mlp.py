@@ -14,7 +14,7 @@ from objectives.learners.mlp.shape import Shape
 from objectives.learners.mlp.trainee import Trainee
 from spaces import InputError, Space
 from spaces.families import FAMILIES
-from spaces.families.mlp import ACTIVATIONS, check
+from spaces.families.mlp import ACTIVATIONS
 
 MLP = FAMILIES["mlp"]
 LEARNER = learner_for(MLP)
@@ -220,7 +220,7 @@ def test_the_grid_holds_no_network_twice():
 )
 def test_an_impossible_value_is_refused(name, value):
     with pytest.raises(InputError, match=name):
-        check(name, value)
+        Space("mlp", {name: [value]})
 
 
 def test_a_network_too_large_for_memory_fails_alone():

@@ -4,8 +4,8 @@ import pytest
 from scipy.special import expit, softmax
 from sklearn.ensemble import RandomForestRegressor
 
-from objectives.evaluation import FinalFit
 from objectives.model.model import Mix, ModelFolder, write_model
+from objectives.unit import FinalFit
 from search.options import Options
 from search.report import shapley
 from search.report.budget import Budget
@@ -27,7 +27,7 @@ def fitted(tmp_path):
         setup = set_up(Options(target=frame.columns[-1]), [space], frame, warm_up=False)
         candidate, table = space.sample(np.random.default_rng(0)), setup.table
         mix = Mix({candidate.id: 1.0}, 0.5 if table.schema.task == "binary" else None)
-        trained = setup.evaluator.final_fit(FinalFit(candidate))
+        trained = setup.evaluator.fitter.on_all_rows(FinalFit(candidate))
         write_model(tmp_path / "model", table.schema, {}, {"winner": mix}, [trained])
         model = ModelFolder(tmp_path / "model").load()
         rows = np.arange(1, len(table.x) + 1)
