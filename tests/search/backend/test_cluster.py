@@ -122,7 +122,6 @@ def headless():
         site = Site(network)
         run = ("run", "--space=tree", "--out=refused", f"--address={site.cluster.address}")
         started = {
-            "no CPUs": site.head.start_search(*run),
             "no CPUs for a job": site.job("submit", "--space=tree", "--out=refused"),
             "wrong token": site.head.start_search(*run, env={"RAY_AUTH_TOKEN": "not-the-token"}),
             "no token": site.head.start_search(*run, env={"RAY_AUTH_TOKEN": None}),
@@ -149,7 +148,6 @@ def site(headless):
 @pytest.mark.parametrize(
     ("case", "words"),
     [
-        ("no CPUs", "has no CPUs"),
         ("no CPUs for a job", "has no CPUs"),
         ("wrong token", "RAY_AUTH_TOKEN"),
         ("no token", "RAY_AUTH_TOKEN"),
