@@ -20,7 +20,7 @@ class Settings:
 
     @classmethod
     def of(cls, params: Mapping[str, Any]) -> "Settings":
-        given: dict[str, Any] = {**DEFAULTS, **params}
+        given: dict[str, Any] = DEFAULTS | {name: value for name, value in params.items() if value is not None}
         for name, value in given.items():
             CHECK(name, value)
         layers = tuple(map(int, listed(given["layers"])))
@@ -30,7 +30,7 @@ class Settings:
             tuple(float(rates[min(layer, len(rates) - 1)] or 0) for layer in range(len(layers))),
             given["activation"],
             given["learning_rate"],
-            given["l2"] or 0.0,
+            given["l2"],
             given["batch_size"],
-            given["ema_momentum"] or 0.0,
+            given["ema_momentum"],
         )
