@@ -62,9 +62,7 @@ def set_up_again(
     if not search or options.get("strategy") == "grid" or "candidates" in changes:
         options.pop("time", None)
     if run.manifest.get("from_memory") and data is None and "data" not in changes:
-        raise InputError(
-            f"{run.path} was searched on a table in memory. Give it again, as data= or --data FILE."
-        )
+        raise InputError(f"{run.path} was searched on a table in memory. Give it again, as data= or --data FILE.")
     source = changes.get("data", options.get("data"))
     if data is None and source and "://" not in str(source) and not Path(source).exists():
         raise InputError(f"The table {source} is not there. Say where it is now with --data FILE.")

@@ -109,9 +109,10 @@ class Search:
             self.demand.update(left)
         while self.pool.notices:
             self.observer.say(self.pool.notices.pop(0))
-        counts = (self.counts[status] for status in ("finished", "dropped", "failed"))
         on_ray = any(worker.on_ray for worker in busy) or not self.pool.local
-        self.observer.progress(Progress(time.monotonic() - self.started, left, *counts, self.best, len(busy), on_ray))
+        finished, dropped, failed = (self.counts[status] for status in ("finished", "dropped", "failed"))
+        seconds = time.monotonic() - self.started
+        self.observer.progress(Progress(seconds, left, finished, dropped, failed, self.best, len(busy), on_ray))
 
     def _expected_seconds_left(self) -> float | None:
         done, left = self.strategy.share_done, self.seconds_left()

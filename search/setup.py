@@ -51,7 +51,8 @@ class Setup:
         return Evaluator(self.table, self.metric, self.options.seed, self.families, objects)
 
     def costs(self) -> Costs:
-        return Costs(self.families, *self.table.x.shape, self.table.truth.splits)
+        rows, columns = self.table.x.shape
+        return Costs(self.families, rows, columns, self.table.truth.splits)
 
     @property
     def facts(self) -> list[str]:
@@ -96,7 +97,9 @@ def set_up(options: Options, spaces: Sequence[Space], data: Any = None, warm_up:
         listed = {name: values.values for name, values in space.params.items() if isinstance(values, Choice)}
         check_choices(listed, table.truth.task)
     _try_metric(metric, table)
-    warnings = [*table.warnings, *filter(None, [table.truth.task == "binary" and too_few_rows(metric, table.truth.y)])]
+    warnings = list(table.warnings)
+    if table.truth.task == "binary" and (caveat := too_few_rows(metric, table.truth.y)):
+        warnings.append(caveat)
     cpus = min(granted_cpus(options.cpus), workers_in_memory(table.x.nbytes))
     return _without_the_unaffordable(Setup(options, spaces, table, metric, cpus, warnings))
 

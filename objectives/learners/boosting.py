@@ -26,6 +26,11 @@ def own_loss(params: Mapping[str, Any]) -> tuple[dict[str, Any], Loss | None]:
     return given, weighted
 
 
+def on_fold(loss: Loss, fold: Fold) -> Callable:
+    """In the form that both libraries call, with their own matrix as the second argument."""
+    return lambda raw, matrix: loss(fold, raw)
+
+
 def probabilities(task: Task, scores: np.ndarray) -> np.ndarray:
     if task != "regression" and scores.size and (scores.min() < 0 or scores.max() > 1):
         raise ValueError("this objective does not give probabilities. Choose one for classification.")

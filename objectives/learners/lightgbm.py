@@ -9,7 +9,7 @@ import numpy as np
 
 from objectives.learners.arrays import softmax
 from objectives.learners.base import Fit, Fold, Learner, Predictor, attempt
-from objectives.learners.boosting import constructor_code, own_loss, probabilities
+from objectives.learners.boosting import constructor_code, on_fold, own_loss, probabilities
 from objectives.truth import Task
 
 MODEL_FILE = "lightgbm.txt"
@@ -60,7 +60,7 @@ def _grow(fit: Fit) -> None:
     training, held = _binned(fold, params)
     booster = lightgbm.Booster(params, training)
     booster.add_valid(held, "held")  # LightGBM then keeps these rows' scores up to date, tree by tree
-    objective = loss and (lambda raw, data: loss(fold, raw))
+    objective = loss and on_fold(loss, fold)
     grown = 0
     for stop in fit.stops:
         for _ in range(grown, stop):

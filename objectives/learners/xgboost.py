@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ import xgboost
 from xgboost.core import _LIB, _check_call
 
 from objectives.learners.base import Fit, Fold, Learner, Predictor, attempt
-from objectives.learners.boosting import constructor_code, own_loss, probabilities
+from objectives.learners.boosting import constructor_code, on_fold, own_loss, probabilities
 from objectives.truth import Task
 
 OBJECTIVES = {"binary": "binary:logistic", "multiclass": "multi:softprob", "regression": "reg:squarederror"}
@@ -67,7 +67,7 @@ def _grow(fit: Fit) -> xgboost.Booster:
         params["num_class"] = fold.classes
     matrix, held = _binned(fold, params.get("max_bin", 256), fit.threads)
     booster = xgboost.Booster(params, [matrix, held])  # at each stop it then adds only the new trees' predictions
-    objective = loss and _for_matrix(loss, fold)
+    objective = loss and on_fold(loss, fold)
     grown = 0
     for stop in fit.stops:
         add_trees(booster, matrix, range(grown, stop), objective)
@@ -83,10 +83,6 @@ def add_trees(booster: xgboost.Booster, matrix: xgboost.DMatrix, trees: range, o
             booster.update(matrix, tree, objective)
         else:  # `update` compares the columns' names again for every tree: up to a quarter of a small fit
             _check_call(_LIB.XGBoosterUpdateOneIter(booster.handle, tree, matrix.handle))
-
-
-def _for_matrix(loss: Callable, fold: Fold) -> Callable:
-    return lambda raw, matrix: loss(fold, raw)
 
 
 def _binned(fold: Fold, max_bin: int, threads: int) -> tuple[xgboost.QuantileDMatrix, xgboost.DMatrix]:
@@ -120,9 +116,8 @@ def _share(deepest: Fit, booster: xgboost.Booster, others: list[Fit]) -> list[Fi
     least, rest = first_unreached_depth(booster), []
     for fit in others:
         if least <= depth_limit(fit.params) < math.inf and set(fit.stops) <= deepest.scores.keys():
-            fit.scores, fit.seconds = (
-                {stop: known[stop] for stop in fit.stops} for known in (deepest.scores, deepest.seconds)
-            )
+            for stop in fit.stops:
+                fit.reach(stop, deepest.scores[stop], deepest.seconds[stop])
         else:
             rest.append(fit)
     return rest

@@ -157,4 +157,10 @@ def _cost(name: str) -> Metric | None:
         raise InputError(f"Cannot read the costs in '{name[:100]}'. Write them as in cost:fn=5,fp=1.")
     costs = {match[1]: float(match[2]), match[3]: float(match[4])}
     words = f"the mean cost of a row, at {costs['fn']:g} a miss and {costs['fp']:g} a false alarm (lower is better)"
-    return AtCut(name=name, words=words, formula=partial(confusion.cost, **costs), sign=-1, bounds=POSITIVE)
+    return AtCut(
+        name=name,
+        words=words,
+        formula=partial(confusion.cost, fn=costs["fn"], fp=costs["fp"]),
+        sign=-1,
+        bounds=POSITIVE,
+    )

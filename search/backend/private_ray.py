@@ -4,6 +4,7 @@ import os
 import secrets
 from functools import cache
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 from search.backend import nursery
@@ -35,7 +36,8 @@ def start_private_ray(cpus: int, folder: Path, own_descriptor: int) -> None:
 
     nursery.open_nursery(folder, own_descriptor)
     ray_constants.SETUP_WORKER_FILENAME = nursery.__file__
-    with mock.patch.multiple(Node, **dict.fromkeys(UNWANTED_PROCESSES, lambda *args, **kwargs: None)):
+    skipped: dict[str, Any] = dict.fromkeys(UNWANTED_PROCESSES, lambda *args, **kwargs: None)
+    with mock.patch.multiple(Node, **skipped):
         ray.init(
             address="local",
             num_cpus=cpus,

@@ -33,9 +33,10 @@ def remarks(board: Leaderboard) -> list[str]:
         lines.append(f"Its model calls a row '{board.positive}' at a probability of {figure(board.model_cut)} or more.")
     if len(tied := [row for row in board.candidates if row.tied]) > 1:
         cheapest = next(row for row in tied if row.id == board.cheapest_tied)
+        about = f"{cheapest.id} ({cheapest.family}, rank {cheapest.rank}, {cheapest.seconds:.2g} s)"
         lines.append(
             f"The data cannot tell {counted(len(tied) - 1, 'other candidate')} from the best. "
-            f"The cheapest is {cheapest.id} ({cheapest.family}, rank {cheapest.rank}, {cheapest.seconds:.2g} s)."
+            + ("The best is also the cheapest." if cheapest.rank == 1 else f"The cheapest is {about}.")
         )
     if board.blend and len(board.blend["members"]) > 1:
         families = ", ".join(dict.fromkeys(member["family"] for member in board.blend["members"]))

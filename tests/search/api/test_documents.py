@@ -17,9 +17,8 @@ def importable(monkeypatch, pytestconfig):
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
 def test_a_pages_code_runs(page, tmp_path, pytestconfig):
     file = pytestconfig.rootpath / page
-    blocks = re.findall(r"^```python\n(.*?)^```", file.read_text() if file.exists() else "", re.M | re.S)
-    if not blocks:
-        pytest.skip(f"{page} shows no Python")
+    blocks = re.findall(r"^```python\n(.*?)^```", file.read_text(), re.M | re.S)
+    assert blocks
     (tmp_path / "page.py").write_text("\n".join(blocks))
     done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
