@@ -14,7 +14,7 @@ from objectives.metrics.sample import Sample, samples
 from objectives.metrics.scoring import operating_metric
 from objectives.truth import Truth
 
-LUCK = 0.25
+LUCK = 0.44
 """A winner had lucky rows near its cut. This many standard errors, set by simulation, make up for it."""
 
 

@@ -15,8 +15,10 @@ from search.results.results import Results
 MOST_CANDIDATES = 3000
 MOST_CELLS = 12_000_000
 LEAST_CANDIDATES = 20
-LEFT_OUT_SPREAD = 1.15
+LEFT_OUT_SPREAD = 1.05
 """Scores on the rows that a draw left out spread more widely than the estimate's error. Set by simulation."""
+GIVEN_BACK = 0.22
+"""The replay is too harsh: the real choice, and the final fit, see more rows than its own. Set by simulation."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,8 @@ class Estimates:
     """By id: low, high, and whether it is tied with the best."""
 
 
-def estimate(results: Results, metric: Metric, ranked: Sequence[Record]) -> Estimates:
+def estimate(results: Results, metric: Metric, ranked: Sequence[Record], chance: float | None = None) -> Estimates:
+    """`chance` is the score of no skill, if that is known."""
     truth = results.truth
     most = int(np.clip(MOST_CELLS // np.prod(truth.shape), LEAST_CANDIDATES, MOST_CANDIDATES))
     if isinstance(metric, Own):
@@ -55,14 +58,21 @@ def estimate(results: Results, metric: Metric, ranked: Sequence[Record]) -> Esti
     intervals = zip(lows.tolist(), highs.tolist(), tied.tolist(), strict=True)
 
     outcomes = _replay_choice(metric, resampled, eligible, scores)
-    merit = metric.sign * (outcomes.mean() if len(outcomes) else scores[0]) - _luck_of_surviving(
-        results, metric, judged, draws
-    )
-    score = np.clip(metric.sign * min(merit, metric.sign * scores[0]), *metric.bounds)
+    replayed = metric.sign * (outcomes.mean() if len(outcomes) else scores[0])
+    replayed -= _luck_of_surviving(results, metric, judged, draws)
+    merit = _softened(replayed, metric.sign * scores[0], None if chance is None else metric.sign * chance)
+    score = np.clip(metric.sign * merit, *metric.bounds)
     spread = np.quantile(outcomes - outcomes.mean(), [0.025, 0.975]) if len(outcomes) else np.zeros(2)
     low, high = _bounded(results, metric, score + spread * wider / LEFT_OUT_SPREAD, score)
     ids = [record.candidate.id for record in judged]
     return Estimates(Expected(float(score), float(low), float(high)), dict(zip(ids, intervals, strict=True)))
+
+
+def _softened(replayed: float, best: float, chance: float | None) -> float:
+    """More rows help only where there is skill, so nothing is given back at chance, as in the .632+ bootstrap."""
+    if chance is None or not chance < replayed < best:
+        return min(replayed, best)
+    return replayed + GIVEN_BACK * (replayed - chance) / (best - chance) * (best - replayed)
 
 
 def _leaders_and_sample(ranked: Sequence[Record], most: int) -> list[Record]:

@@ -127,7 +127,9 @@ def build_leaderboard(results: Results, metric: Metric) -> Leaderboard:
 
 
 def _judged(results: Results, metric: Metric, ranked: Sequence[Record]) -> dict[str, Any]:
-    estimates, truth, winner = estimate(results, metric, ranked), results.truth, ranked[0].candidate.id
+    beside = {} if isinstance(metric, Own) and metric.function is None else _beside(results, metric)
+    chance = beside["baseline"]["score"] if beside.get("baseline") and not isinstance(metric, Own) else None
+    estimates, truth, winner = estimate(results, metric, ranked, chance), results.truth, ranked[0].candidate.id
     rows = [_row(rank, record, estimates.intervals.get(record.candidate.id)) for rank, record in enumerate(ranked, 1)]
     notes, cut = [], None
     if left_out := len(results.with_status("finished")) - len(ranked):
@@ -152,7 +154,7 @@ def _judged(results: Results, metric: Metric, ranked: Sequence[Record]) -> dict[
         "model_cut": cut,
         "cheapest_tied": min((row for row in rows if row.tied), key=lambda row: row.seconds, default=rows[0]).id,
         "holdout": holdout if holdout and (holdout["id"], holdout["metric"]) == (winner, metric.name) else None,
-        **({} if isinstance(metric, Own) and metric.function is None else _beside(results, metric)),
+        **beside,
     }
 
 

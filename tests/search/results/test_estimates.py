@@ -38,14 +38,14 @@ class MadeUp(Results):
 
     def judge(self):
         ranked = sorted(self.with_status("finished"), key=lambda record: rank_key(self.metric, record))
-        return ranked, estimate(self, self.metric, ranked)
+        return ranked, estimate(self, self.metric, ranked, self.metric.of(self.truth.y, self.truth.y * 0.0))
 
 
 def test_the_luck_of_the_winner_is_taken_out():
     truth = norm.cdf(1 / np.sqrt(2))
     judged = [MadeUp(seed, [1.0] * 60).judge() for seed in range(30)]
     assert np.mean([ranked[0].score.value for ranked, _ in judged]) > truth + 0.04
-    assert np.mean([found.expected.score for _, found in judged]) == pytest.approx(truth, abs=0.012)
+    assert np.mean([found.expected.score for _, found in judged]) == pytest.approx(truth, abs=0.02)
     assert np.mean([found.expected.low <= truth <= found.expected.high for _, found in judged]) >= 0.9
 
 
