@@ -15,6 +15,7 @@ from objectives.metrics.safe_cut import safe_cut
 from objectives.metrics.scoring import score_all
 from objectives.model.model import Mix
 from objectives.unit import Record
+from search.results.baseline import no_skill
 from search.results.blend import find_blend
 from search.results.estimates import estimate
 from search.results.folder import RunFolder
@@ -166,16 +167,8 @@ def _row(rank: int, record: Record, interval: tuple[float, float, bool] | None) 
 
 
 def _beside(results: Results, metric: Metric) -> dict[str, Any]:
-    """The no-skill baseline, which gives every row the class shares or the mean, and the blend."""
     truth = results.truth
-    shares = (
-        np.bincount(truth.y.astype(int), minlength=truth.classes) / len(truth.y) if truth.task == "multiclass" else None
-    )
-    beside = {
-        "baseline": _summary(
-            results, metric, np.broadcast_to(truth.y.mean() if shares is None else shares, truth.shape)
-        )
-    }
+    beside = {"baseline": _summary(results, metric, no_skill(truth))}
     limits = results.first.store.note("blend_limits") if len(results.runs) == 1 else None
     if (blend := find_blend(results, **(limits or {}))) and (summary := _summary(results, metric, blend.predictions)):
         members = [

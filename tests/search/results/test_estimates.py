@@ -8,6 +8,7 @@ from objectives.metrics.names import parse_metric
 from objectives.metrics.scoring import score_all
 from objectives.truth import Truth
 from objectives.unit import Record
+from search.results.baseline import no_skill
 from search.results.blend import find_blend
 from search.results.bootstrap import draw_blocks
 from search.results.estimates import estimate
@@ -38,7 +39,7 @@ class MadeUp(Results):
 
     def judge(self):
         ranked = sorted(self.with_status("finished"), key=lambda record: rank_key(self.metric, record))
-        return ranked, estimate(self, self.metric, ranked, self.metric.of(self.truth.y, self.truth.y * 0.0))
+        return ranked, estimate(self, self.metric, ranked, self.metric.of(self.truth.y, no_skill(self.truth)[0]))
 
 
 def test_the_luck_of_the_winner_is_taken_out():
