@@ -1,10 +1,12 @@
 """The runs in a served folder, and what the live page says of them. No run is held open between requests."""
 
+import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from glob import glob
 from pathlib import Path
 from typing import Any
 
@@ -52,20 +54,31 @@ class Shelved:
 def find_runs(folder: Path, trust: bool) -> dict[str, Shelved]:
     """By name, the newest first. A run with a link that leads out of the folder is left out."""
     folder, found = folder.resolve(), []
-    for manifest in (path for depth in range(DEPTH + 1) for path in folder.glob("*/" * depth + MANIFEST)):
+    # Unlike pathlib's, these two walks pass over a folder that a live run removes under them.
+    for manifest in (
+        folder / name for depth in range(DEPTH + 1) for name in glob("*/" * depth + MANIFEST, root_dir=folder)
+    ):
         path = manifest.parent
+        inside = (Path(parent, name) for parent, folders, files in os.walk(path) for name in folders + files)
         with suppress(OSError, RuntimeError):  # it was removed meanwhile, or its links go round in a circle
-            if all(own.resolve().is_relative_to(folder) for own in (path, *path.rglob("*"))):
+            if all(own.resolve().is_relative_to(folder) for own in (path, *inside)):
                 found.append((manifest.stat().st_mtime, _shelved(path, folder, trust)))
     return {run.name: run for _, run in sorted(found, key=lambda pair: -pair[0])}
 
 
 def _shelved(path: Path, folder: Path, trust: bool) -> Shelved:
     name = "." if path == folder else path.relative_to(folder).as_posix().encode(errors="replace").decode()
-    store, log = (file.stat() if file.exists() else None for file in (path / STORE, path / f"{STORE}-wal"))
+    store, log = _stat(path / STORE), _stat(path / f"{STORE}-wal")
     stamp = tuple((file.st_mtime_ns, file.st_size) for file in (store, log) if file and file.st_size)
     is_open = bool(log and log.st_size and time.time() - log.st_mtime < QUIET_SECONDS)
     return Shelved(name, path, trust, stamp, is_open)
+
+
+def _stat(file: Path) -> os.stat_result | None:
+    try:
+        return file.stat()
+    except FileNotFoundError:  # the log comes and goes
+        return None
 
 
 @lru_cache(maxsize=8)
