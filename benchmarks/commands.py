@@ -86,7 +86,7 @@ def clock(folder: Path) -> None:
             started, first, cpu = time.monotonic(), None, []
             with subprocess.Popen(argv, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
                 for line in process.stderr:
-                    first = first or (" best " in line and time.monotonic() - started)
+                    first = first or (", best " in line and time.monotonic() - started)
                     if "2 Ray Tune workers" in line:
                         cpu.append((time.monotonic(), _trials_cpu(process.pid)))
             busy = f", workers {(cpu[-1][1] - cpu[0][1]) / (cpu[-1][0] - cpu[0][0]):.0%} busy" if len(cpu) > 1 else ""

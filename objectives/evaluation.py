@@ -1,5 +1,6 @@
 """From a unit to records. The same code runs in a local worker and in a Ray Tune trial."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -65,7 +66,8 @@ class Evaluator:
         truth = self.table.truth
         order = race_order(truth)[:1] if race.sample else race_order(truth)
         first = order if race.sample else race_splits(truth)
-        patience = Patience(truth.task, race.seconds / len(order)) if race.ends_early else None
+        once = math.inf if race.sample else 2 * self.families[request.recipe.family].warm_up
+        patience = Patience(truth.task, race.seconds / len(order), once) if race.ends_early else None
         trace = self.fitter.on_splits([request], order[:1], race.sample, patience)[0]
         self._extend(trace, request, first, trace.stops)
         if not (stops := trace.stops):

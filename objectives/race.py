@@ -1,5 +1,6 @@
 """Judging a recipe before all its folds are fitted."""
 
+import time
 from collections.abc import Sequence
 
 from objectives.folds import Prepared
@@ -50,12 +51,15 @@ class Patience:
     This only decides which stops exist: every other fold reports the same ones.
     """
 
-    def __init__(self, task: Task, seconds_a_fit: float) -> None:
+    def __init__(self, task: Task, seconds_a_fit: float, once: float) -> None:
+        """Up to `once` seconds of getting ready will not be spent again on the other folds."""
         self.loss, self.seconds_a_fit = loss_metric(task), seconds_a_fit
         self.losses: list[float] = []
+        self.began = time.perf_counter() + once
 
     def go_on(self, prepared: Prepared, fit: Fit) -> bool:
         stop, following = fit.stops[len(fit.scores) - 1 : len(fit.scores) + 1]
         self.losses.append(self.loss.of(prepared.held_y, prepared.preparation.restore(fit.scores[stop])))
         stale = len(self.losses) - 1 - last_gain(self.losses) >= PATIENCE
-        return not stale and fit.seconds[stop] * following / stop <= self.seconds_a_fit
+        getting_ready = max(0.0, fit.started - self.began)
+        return not stale and getting_ready + fit.seconds[stop] * following / stop <= self.seconds_a_fit

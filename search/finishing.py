@@ -22,7 +22,7 @@ from search.results.results import Results
 from search.searching import BLEND_SHARE, CLOSING_SECONDS
 from search.setup import Setup
 
-GRACE_SECONDS = 1.2
+GRACE_SECONDS = 0.9
 THREADS_ABOVE_SECONDS = 2.0
 
 

@@ -28,6 +28,8 @@ REPORT_SHARE, MOST_REPORT_SECONDS = 0.04, 5.0
 CLOSING_SECONDS = 0.5
 SECONDS_A_CELL = 1e-7
 """Of stored predictions, to estimate from."""
+PREPARING_SECONDS_A_CELL = 1e-7
+"""Of the table, to prepare and bin it for a final fit."""
 
 
 def worth_ray(seconds_left: float, warm_up: float = 0.0) -> bool:
@@ -73,6 +75,7 @@ class Search:
         if self.budget == math.inf:
             return math.inf
         after = CLOSING_SECONDS + SECONDS_A_CELL * min(2 * MOST_CELLS, self.cells * (self.counts.total() + 20))
+        after += PREPARING_SECONDS_A_CELL * self.setup.table.x.size
         if self.best:
             winner = (
                 final_fit_seconds(self.best, self.setup.table.truth)

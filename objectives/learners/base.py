@@ -50,6 +50,10 @@ class Fit:
     failure: str | None = None
     started: float = 0.0
 
+    def restart_clock(self) -> None:
+        """After work that many fits share, such as binning or compiling: it is no one candidate's cost."""
+        self.started = time.perf_counter()
+
     def reach(self, stop: int, scores: np.ndarray, seconds: float | None = None) -> bool:
         """Take the held rows' scores at a stop, and say whether later stops are still wanted.
 
@@ -68,7 +72,7 @@ class Fit:
 def attempt(*fits: Fit) -> Iterator[None]:
     """Start the fits' clocks. If the block breaks, that is their outcome, and the search goes on."""
     for fit in fits:
-        fit.started = time.perf_counter()
+        fit.restart_clock()
     try:
         yield
     except Exception as error:

@@ -61,6 +61,7 @@ def _grow(fit: Fit) -> None:
     booster = lightgbm.Booster(params, training)
     booster.add_valid(held, "held")  # LightGBM then keeps these rows' scores up to date, tree by tree
     objective = loss and on_fold(loss, fold)
+    fit.restart_clock()
     grown = 0
     for stop in fit.stops:
         for _ in range(grown, stop):

@@ -68,6 +68,7 @@ def _grow(fit: Fit) -> xgboost.Booster:
     matrix, held = _binned(fold, params.get("max_bin", 256), fit.threads)
     booster = xgboost.Booster(params, [matrix, held])  # at each stop it then adds only the new trees' predictions
     objective = loss and on_fold(loss, fold)
+    fit.restart_clock()
     grown = 0
     for stop in fit.stops:
         add_trees(booster, matrix, range(grown, stop), objective)

@@ -16,6 +16,12 @@ from spaces.candidate import Candidate
 SCREENING_SHARE = 0.2
 FITS_A_WORKER = 30
 LEAST_ROWS = 5000
+SCREEN_UNTIL_LEFT = 0.68
+"""Of the time at the start. It allows for what the first finished candidate sets aside for its final fit."""
+PROMOTION_SHARE = 0.45
+SHORTLIST = 8
+CUT_SHORT = 5
+"""A fit with stops can be ended this many times sooner and still give a model."""
 
 
 class Screened(NamedTuple):
@@ -41,35 +47,45 @@ class Screening(Tpe):
         self.promoted: set[str] = set()
         self.slowdown: dict[str, float] = {}
         """By family: what a promoted recipe took, over what its screening foretold."""
+        self.screen_until: float | None = None
         super().__init__(setting)
 
     def ask(self, seconds_left: float) -> list[Request]:
+        self.screen_until = self.screen_until or SCREEN_UNTIL_LEFT * seconds_left
         if not self.promoted:
             # Something must finish whatever happens, so the cheapest family goes straight to every row.
             arm = min(self.arms, key=self.cost)
             if recipe := arm.propose(self.seen):
                 self.seen.add(recipe.id)
                 return [self._promote(arm, recipe, MOST_OF_BUDGET * seconds_left)]
-        screening = seconds_left > (1 - SCREENING_SHARE) * self.setting.seconds or not self.screened
+        screening = seconds_left > self.screen_until or not self.screened
         if screening and (requests := super().ask(seconds_left)):
             return requests
-        waiting = [one for key, one in self.screened.items() if key not in self.promoted]
-        affordable = [one for one in waiting if self._full_seconds(one) <= MOST_OF_TIME_LEFT * seconds_left]
-        if chosen := max(affordable, key=lambda one: one.value, default=None):
-            return [self._promote(chosen.arm, chosen.recipe, MOST_OF_TIME_LEFT * seconds_left)]
+        seconds = MOST_OF_TIME_LEFT * seconds_left
+        for place, one in enumerate(sorted(self.screened.values(), key=lambda one: -one.value)[:SHORTLIST]):
+            # Even cut short, the best of the sample is worth more than an idle worker.
+            needed = self._full_seconds(one) / (CUT_SHORT if one.arm.space.family.stop and not place else 1)
+            if one.recipe.id not in self.promoted and needed <= seconds:
+                return [self._promote(one.arm, one.recipe, seconds)]
         return []
 
     def open_arms(self, seconds_left: float) -> list[Arm]:
         arms, costs = super().open_arms(seconds_left), self.setting.costs
-        hopeful = [arm for arm in arms if costs.guess[arm.space.family.name] * costs.splits < self.setting.seconds]
+        least = {
+            name: costs.guess[name] * costs.splits / (CUT_SHORT if family.stop else 1) + 4 * family.warm_up
+            for name, family in costs.families.items()
+        }
+        hopeful = [arm for arm in arms if least[arm.space.family.name] < PROMOTION_SHARE * self.setting.seconds]
         return hopeful or sorted(arms, key=self.cost)[:1]
 
     def cost(self, arm: Arm) -> float:
         return self.setting.costs.guess[arm.space.family.name] * self.rows / self.setting.costs.rows
 
     def request(self, arm: Arm, recipe: Candidate, seconds_left: float) -> Request:
-        # A recipe that is slower than this could not be afforded on every row.
-        return self._raced(arm, recipe, sample=self.rows, seconds=self.setting.seconds / self._scale)
+        # A slower recipe could not be afforded on every row, where as much again goes on preparing each fold.
+        return self._raced(
+            arm, recipe, sample=self.rows, seconds=PROMOTION_SHARE * self.setting.seconds / self._scale / 2
+        )
 
     def learn(self, arm: Arm, recipe: Candidate, records: Sequence[Record], seconds: float) -> None:
         first = records[0]

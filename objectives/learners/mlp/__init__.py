@@ -39,7 +39,7 @@ def _train(fit: Fit) -> None:
 
     trainee = Trainee(fit)
     loop = compiled(trainee.shape)
-    fit.started = time.perf_counter()  # importing and compiling are the worker's cost, not this candidate's
+    fit.restart_clock()
     for stop in fit.stops:
         loop.advance(trainee, stop)
         if trainee.diverged:

@@ -9,13 +9,14 @@ import pytest
 from objectives.unit import Race, Unit
 from search.backend.pool import Answered
 from search.options import Options
-from search.planner import plan
+from search.planner import Costs, plan
 from search.setup import set_up
 from search.strategies import BUILDERS, build_strategy
 from search.strategies.base import Setting, at_every_stop
 from search.strategies.screening import Screening
 from search.work import SearchWork
 from spaces import Range, Space
+from spaces.loading import load_spaces
 
 SMALL = Space("lightgbm", {"n_estimators": [3, 9], "num_leaves": [2, 4, 8], "learning_rate": [0.01, 0.3]})
 WIDE = Space(
@@ -91,6 +92,13 @@ def test_screening_cross_validates_the_best_of_the_sample_first(setup):
     screened = [record for record in records if record.status == "dropped"]
     promoted = list(dict.fromkeys(record.recipe for record in records if record.score))
     assert max(screened, key=lambda record: record.early).recipe in promoted[1:3]
+
+
+def test_on_a_million_rows_the_boosters_are_screened_though_a_whole_fit_is_too_slow(setup):
+    spaces = load_spaces([])
+    costs = Costs({space.family.name: space.family for space in spaces}, 1_000_000, 30, 5)
+    strategy = build_strategy("auto", Setting(spaces, setup.metric, costs, seconds=60))
+    assert {arm.space.name for arm in strategy.open_arms(55)} == {"logistic", "lightgbm", "xgboost"}
 
 
 def test_folds_fitted_apart_join_into_the_same_records(setup, monkeypatch):
