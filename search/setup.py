@@ -145,4 +145,10 @@ def _without_the_unaffordable(setup: Setup) -> Setup:
         )
         for name, cost in slow.items()
     ]
+    whole_fit = min((costs.of_recipe(name) for name in setup.families.keys() - seconds.keys()), default=0.0)
+    if setup.options.strategy == "auto" and whole_fit > budget / 2:
+        warnings.append(
+            f"{duration(budget)} is short for a table this large: fits will be cut short, and the model weaker than it "
+            f"could be. Give --time {math.ceil(4 * whole_fit / 60)}m, or fewer --folds."
+        )
     return replace(setup, spaces=kept, warnings=[*setup.warnings, *warnings])

@@ -16,7 +16,7 @@ from spaces.candidate import Candidate
 SCREENING_SHARE = 0.2
 FITS_A_WORKER = 30
 LEAST_ROWS = 5000
-SCREEN_UNTIL_LEFT = 0.68
+SCREEN_UNTIL_LEFT = 0.74
 """Of the time at the start. It allows for what the first finished candidate sets aside for its final fit."""
 PROMOTION_SHARE = 0.45
 SHORTLIST = 8

@@ -1,6 +1,5 @@
 """Dense networks on TensorFlow. Only `loop` imports it, and only training imports `loop`."""
 
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
