@@ -77,10 +77,9 @@ class Search:
         after = CLOSING_SECONDS + SECONDS_A_CELL * min(2 * MOST_CELLS, self.cells * (self.counts.total() + 20))
         after += PREPARING_SECONDS_A_CELL * self.setup.table.x.size
         if self.best:
-            winner = (
-                final_fit_seconds(self.best, self.setup.table.truth)
-                + self.setup.families[self.best.candidate.family].warm_up / 2
-            )
+            # A worker that is stopped at the deadline leaves the final fits to a cold one.
+            after += max((self.setup.families[name].warm_up for name in self.costs.mean), default=0.0)
+            winner = final_fit_seconds(self.best, self.setup.table.truth)
             after += max(1.3 * winner, BLEND_SHARE * self.budget) + min(REPORT_SHARE * self.budget, MOST_REPORT_SECONDS)
         return self.started + self.budget - after - time.monotonic()
 
@@ -112,7 +111,7 @@ class Search:
             self.demand.update(left)
         while self.pool.notices:
             self.observer.say(self.pool.notices.pop(0))
-        on_ray = any(worker.on_ray for worker in busy) or not self.pool.local
+        on_ray = all(worker.on_ray for worker in busy) if busy else not self.pool.local
         finished, dropped, failed = (self.counts[status] for status in ("finished", "dropped", "failed"))
         seconds = time.monotonic() - self.started
         self.observer.progress(Progress(seconds, left, finished, dropped, failed, self.best, len(busy), on_ray))
