@@ -26,7 +26,7 @@ def log_run(folder: Path, board: Leaderboard, database: str | PathLike[str], exp
         try:
             from mlflow import MlflowClient
         except ImportError:
-            raise InputError("This needs MLflow. Install it with: pip install 'foldsearch[mlflow]'") from None
+            raise InputError("This needs MLflow. Install it with: pip install mlflow-skinny") from None
         client = MlflowClient(f"sqlite:///{path}", f"sqlite:///{path}")
         known = client.get_experiment_by_name(experiment)
         place = (
