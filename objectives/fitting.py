@@ -44,7 +44,7 @@ class Fitter:
     def on_all_rows(self, task: FinalFit) -> Trained | str:
         """The model, or why it could not be fitted."""
         family = self.families[task.candidate.family]
-        stop = task.candidate.params.get(family.stop or "", family.default_stop)
+        stop = family.stop_of(task.candidate.params)
         with tempfile.TemporaryDirectory() as folder:
             try:
                 prepared = self.folds.get(None, family, task.candidate.params)

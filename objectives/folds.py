@@ -9,7 +9,7 @@ import numpy as np
 from objectives.learners.base import Fold
 from objectives.prepare.preparation import Preparation, prepare
 from objectives.table.table import Table
-from spaces.family import PREPARE_DEFAULTS, Family
+from spaces.family import Family
 
 CACHE_BYTES = 400_000_000
 CHECKED_ROWS = 100
@@ -34,7 +34,7 @@ class Folds:
 
     def get(self, split: int | None, family: Family, params: Mapping[str, Any], sample: int | None = None) -> Prepared:
         """Split None trains on every row."""
-        choices = {key: params.get(key, family.prepare.get(key, default)) for key, default in PREPARE_DEFAULTS.items()}
+        choices = family.choices_of(params)
         key = (split, sample, family.takes_missing, family.takes_categories, *choices.values())
         if key not in self.kept:
             training, held = self._rows(split, sample)

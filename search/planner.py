@@ -21,7 +21,7 @@ def plan(candidates: Iterable[Candidate], family: Family) -> list[Request]:
     for candidate in candidates:
         recipe = candidate.without(family.stop)
         recipes[recipe.id] = recipe
-        by_stop[recipe.id][candidate.params.get(family.stop or "", family.default_stop)] = candidate
+        by_stop[recipe.id][family.stop_of(candidate.params)] = candidate
     return [Request(recipe, by_stop[key]) for key, recipe in recipes.items()]
 
 

@@ -61,6 +61,13 @@ class Family:
     def parameters(self) -> tuple[str, ...]:
         return self.integers + self.reals + self.others
 
+    def stop_of(self, params: Mapping[str, Any]) -> int:
+        return params.get(self.stop or "", self.default_stop)
+
+    def choices_of(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        """Every [prepare] choice, with the defaults filled in."""
+        return {key: params.get(key, self.prepare.get(key, default)) for key, default in PREPARE_DEFAULTS.items()}
+
     @property
     def modules(self) -> tuple[str, ...]:
         return (self.learner.partition(":")[0], *self.preload)

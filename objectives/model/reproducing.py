@@ -10,9 +10,7 @@ def reproducing_code(candidate: Candidate, schema: Schema, seed: int) -> str:
     learner = learner_of(candidate)
     family = learner.family
     params = candidate.without(*PREPARE_CHOICES).params
-    choices = {
-        key: candidate.params.get(key, family.prepare.get(key, default)) for key, default in PREPARE_DEFAULTS.items()
-    }
+    choices = family.choices_of(candidate.params)
     steps = [f"{key} = {value!r}" for key, value in choices.items() if value != PREPARE_DEFAULTS[key]]
     if any(schema.levels) and choices["encode"] == "native":
         steps.append("categories as pandas categoricals" if family.takes_categories else "categories one-hot")

@@ -30,7 +30,7 @@ class Mlp(Learner):
         save_as_keras(Network.load(folder, task), folder / "model.keras")
 
     def plain_code(self, params: Mapping[str, Any], task: Task, seed: int) -> str:
-        return keras_code(Settings.of(params), params.get("epochs", self.family.default_stop), task, seed)
+        return keras_code(Settings.of(params), self.family.stop_of(params), task, seed)
 
 
 def _train(fit: Fit) -> None:
