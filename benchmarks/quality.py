@@ -1,4 +1,4 @@
-"""Held-out quality against seconds: `run` with no options but a time limit, beside FLAML and Optuna with LightGBM.
+"""Held-out quality against seconds: `run` with no options but a time limit, beside FLAML, Optuna and AutoGluon.
 
 Every tool searches for ROC AUC on 60% of a table's rows and is judged on the rest, on one core, with the cores
 working on different tables. F1 is at a cut tuned on out-of-fold predictions. The peers' time covers their search
@@ -38,6 +38,12 @@ def peer(tool: str, train: pd.DataFrame, test: pd.DataFrame, seed: int) -> list[
     return found
 
 
+def autogluon(train: pd.DataFrame, test: pd.DataFrame) -> list[dict]:
+    scores, cut = tuners.autogluon(train, test, CHECKPOINTS[-1])
+    figures = {"f1": f1_score(test.y, scores >= cut), **tuners.ranking_scores(test.y, scores)}
+    return [{"tool": "autogluon", "seconds": CHECKPOINTS[-1], **figures}]
+
+
 def ours(seconds: int, train: pd.DataFrame, test: pd.DataFrame, seed: int) -> list[dict]:
     found = []
     with tempfile.TemporaryDirectory() as folder:
@@ -64,22 +70,23 @@ def output(argv: list[str]) -> str:
 def one(tool: str, table: str, seed: str, core: str) -> None:
     os.sched_setaffinity(0, {int(core)})
     train, test = tables.split(table, int(seed))
-    rows = ours(int(tool), train, test, int(seed)) if tool.isdigit() else peer(tool, train, test, int(seed))
+    if tool == "autogluon":
+        rows = autogluon(train, test)
+    else:
+        rows = ours(int(tool), train, test, int(seed)) if tool.isdigit() else peer(tool, train, test, int(seed))
     print(json.dumps([{"table": table, "seed": int(seed), **row} for row in rows]))
 
 
-def measure(folder: Path, cases: list[tuple[str, str, int]]) -> None:
+def measure(folder: Path, cases: list[tuple[str, str, int]], autogluon_python: str | None) -> None:
     cores: queue.SimpleQueue[int] = queue.SimpleQueue()
     for core in os.sched_getaffinity(0):
         cores.put(core)
 
     def run(case: tuple[str, str, int]) -> None:
         if not (saved := folder / ("-".join(map(str, case)) + ".json")).exists():
-            core = cores.get()
+            core, python = cores.get(), autogluon_python if case[0] == "autogluon" else sys.executable
             try:
-                printed = output(
-                    [sys.executable, "-m", "benchmarks.quality", str(folder), "--one", *map(str, (*case, core))]
-                )
+                printed = output([python, "-m", "benchmarks.quality", str(folder), "--one", *map(str, (*case, core))])
                 saved.write_text(printed.splitlines()[-1])
             finally:
                 cores.put(core)
@@ -93,7 +100,7 @@ def plot(results: pd.DataFrame, path: Path) -> None:
 
     figure, panels = plt.subplots(1, 2, figsize=(9, 3.4), layout="constrained")
     for panel, (half, own) in zip(panels, results.groupby("half"), strict=True):
-        for marker, (tool, curve) in zip("sD^o", own.groupby("tool"), strict=False):
+        for marker, (tool, curve) in zip("vsD^o", own.groupby("tool"), strict=False):
             style = marker + ("-" if tool.startswith("our") else "--")
             panel.plot(curve.groupby("seconds").roc_auc.mean(), style, label=tool)
         panel.set(
@@ -112,6 +119,7 @@ def main() -> None:
         default=["flaml", "optuna", *map(str, CHECKPOINTS)],
         help="a number is ours, with those seconds",
     )
+    parser.add_argument("--autogluon", metavar="PYTHON", help="run it too, with the Python of its own environment")
     parser.add_argument("--tables", nargs="+", default=list(tables.TABLES))
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--plot", type=Path)
@@ -121,10 +129,9 @@ def main() -> None:
         return one(*arguments.one)
     arguments.folder.mkdir(exist_ok=True)
     seeds = range(arguments.seeds)
-    measure(
-        arguments.folder,
-        [(tool, table, seed) for seed in seeds for tool in arguments.tools for table in arguments.tables],
-    )
+    tools = arguments.tools + ["autogluon"] * bool(arguments.autogluon)
+    cases = [(tool, table, seed) for seed in seeds for tool in tools for table in arguments.tables]
+    measure(arguments.folder, cases, arguments.autogluon)
     results = pd.DataFrame(row for file in arguments.folder.glob("*.json") for row in json.loads(file.read_text()))
     results = results[results.table.isin(arguments.tables) & results.seed.isin(seeds)]
     results["half"] = results.table.isin(TUNED_ON).map({True: "tuned on", False: "not tuned on"})

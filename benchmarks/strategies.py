@@ -6,12 +6,15 @@ every fold; `random` is given both tree counts of each recipe that it draws, as 
 
 import argparse
 import math
+import time
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from objectives.metrics.names import LOG_LOSS
+from objectives.metrics.scoring import Score
+from objectives.unit import Record
 from search.planner import Costs
 from search.results.folder import RunFolder
 from search.results.results import Results
@@ -21,6 +24,7 @@ from spaces.loading import load_spaces
 from spaces.space import Space
 
 BUDGETS = (13, 25, 50)
+HISTORIES = (500, 2000, 5000)
 
 
 def replay(name: str, space: Space, records: dict, seed: int) -> list[float]:
@@ -41,11 +45,25 @@ def replay(name: str, space: Space, records: dict, seed: int) -> list[float]:
     return [min(list(best.values())[:budget]) for budget in BUDGETS]
 
 
+def own_cost(name: str) -> list[float]:
+    """Milliseconds to propose a recipe and hear its result, over the 100 before each of HISTORIES. Scores are drawn."""
+    spaces, random = load_spaces([]), np.random.default_rng(0)
+    costs = Costs({space.family.name: space.family for space in spaces}, 1000, 10, 5)
+    strategy, times = build_strategy(name, Setting(spaces, LOG_LOSS, costs)), []
+    for _ in range(max(HISTORIES) + 1):
+        times.append(time.perf_counter())
+        (request,), loss = strategy.ask(math.inf), random.random()
+        score, candidate = Score(loss, -loss, [], {}), request.candidates[request.stops[0]]
+        strategy.tell(request, [Record(candidate, request.recipe.id, "finished", 1.0, score, early=-loss)], 1.0)
+    return [10 * (times[count] - times[count - 100]) for count in HISTORIES]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path, help="the folder of: python -m search run --space xgboost-grid --folds 10")
     parser.add_argument("--seeds", type=int, default=50)
     arguments = parser.parse_args()
+    print(f"auto's own ms a recipe, after {HISTORIES}:", *(f"{cost:.1f}" for cost in own_cost("auto")))
     records: dict[str, list] = {}
     with RunFolder(arguments.run) as run:
         ranked = Results([run]).ranked(LOG_LOSS)

@@ -35,7 +35,7 @@ def timed(argv: Sequence[object]) -> Timing:
             try:
                 process.wait(2)  # reading memory maps takes CPU from the command, so do it seldom
             except subprocess.TimeoutExpired:
-                peak = max(peak, _megabytes(process.pid))
+                peak = max(peak, megabytes(process.pid))
         seconds = time.perf_counter() - started
         out.seek(0)
         err.seek(0)
@@ -44,7 +44,7 @@ def timed(argv: Sequence[object]) -> Timing:
         return Timing(seconds, peak, out.read())
 
 
-def _megabytes(pid: int) -> float:
+def megabytes(pid: int) -> float:
     total = 0
     with contextlib.suppress(psutil.Error):
         for process in [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]:

@@ -1,5 +1,6 @@
 """The peer tuners. Each searches for ROC AUC and returns its best model so far at each checkpoint."""
 
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -32,13 +33,15 @@ def flaml(x: pd.DataFrame, y: pd.Series, seed: int, checkpoints: Sequence[int]) 
     return {limit: partial(refit, learner, config) for limit, (learner, config, _) in best.items()}
 
 
-def optuna(x: pd.DataFrame, y: pd.Series, seed: int, checkpoints: Sequence[int]) -> dict[int, Fit]:
+def optuna(
+    x: pd.DataFrame, y: pd.Series, seed: int, checkpoints: Sequence[int], metric: str = "auc", cores: int = 1
+) -> dict[int, Fit]:
     """TPE over LightGBM, with `lightgbm.cv` on one binned data set and early stopping."""
     import lightgbm
     import optuna as library
 
     started = time.monotonic()
-    fixed = {"objective": "binary", "n_jobs": 1, "verbose": -1, "random_state": seed, "subsample_freq": 1}
+    fixed = {"objective": "binary", "n_jobs": cores, "verbose": -1, "random_state": seed, "subsample_freq": 1}
     data = lightgbm.Dataset(x, y, params={"feature_pre_filter": False, "verbose": -1}, free_raw_data=False)
     folds = list(StratifiedKFold(5, shuffle=True, random_state=seed).split(x, y))
 
@@ -52,10 +55,10 @@ def optuna(x: pd.DataFrame, y: pd.Series, seed: int, checkpoints: Sequence[int])
             "reg_lambda": trial.suggest_float("reg_lambda", 1e-3, 10, log=True),
         }
         stop = lightgbm.early_stopping(30, verbose=False)
-        curve = lightgbm.cv({**fixed, **params, "metric": "auc"}, data, 1500, folds=folds, callbacks=[stop])
-        trial.set_user_attr("params", {**params, "n_estimators": len(curve["valid auc-mean"])})
+        curve = lightgbm.cv({**fixed, **params, "metric": metric}, data, 1500, folds=folds, callbacks=[stop])
+        trial.set_user_attr("params", {**params, "n_estimators": len(curve[f"valid {metric}-mean"])})
         trial.set_user_attr("ended", time.monotonic() - started)
-        return curve["valid auc-mean"][-1]
+        return curve[f"valid {metric}-mean"][-1]
 
     library.logging.set_verbosity(library.logging.ERROR)
     study = library.create_study(direction="maximize", sampler=library.samplers.TPESampler(seed=seed))
@@ -69,11 +72,36 @@ def optuna(x: pd.DataFrame, y: pd.Series, seed: int, checkpoints: Sequence[int])
     return {limit: best_by(limit) for limit in checkpoints}
 
 
+def autogluon(train: pd.DataFrame, test: pd.DataFrame, seconds: int) -> tuple[np.ndarray, float]:
+    """The held-out scores of its bagged ensemble, and its cut. Its trial of stacking would eat a short budget."""
+    from autogluon.tabular import TabularPredictor
+
+    with tempfile.TemporaryDirectory() as folder:
+        predictor = TabularPredictor("y", eval_metric="roc_auc", path=folder, verbosity=0)
+        predictor.fit(
+            train,
+            presets="best_quality",
+            time_limit=seconds,
+            num_cpus=1,
+            num_bag_folds=5,
+            num_stack_levels=0,
+            dynamic_stacking=False,
+            excluded_model_types=["NN_TORCH", "FASTAI"],
+            ag_args_ensemble={"fold_fitting_strategy": "sequential_local"},
+        )
+        cut = best_f1_cut(train.y, predictor.predict_proba_oof(as_multiclass=False).to_numpy())
+        return predictor.predict_proba(test, as_multiclass=False).to_numpy(), cut
+
+
 def tuned_cut(fit: Fit, x: pd.DataFrame, y: pd.Series, seed: int) -> float:
     """The cut with the best F1 on out-of-fold predictions."""
     scores = np.zeros(len(y))
     for train, held in StratifiedKFold(5, shuffle=True, random_state=seed).split(x, y):
         scores[held] = fit(x.iloc[train], y.iloc[train]).predict_proba(x.iloc[held])[:, 1]
+    return best_f1_cut(y, scores)
+
+
+def best_f1_cut(y: pd.Series, scores: np.ndarray) -> float:
     precision, recall, cuts = precision_recall_curve(y, scores)
     return float(cuts[np.argmax((2 * precision * recall / np.maximum(precision + recall, 1e-12))[:-1])])
 

@@ -1,0 +1,82 @@
+"""Running one side of a case: a peer, or our search through one of its interfaces."""
+
+import hashlib
+import json
+import shutil
+import sys
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tomli_w
+
+from benchmarks.timing import Timing, search, timed
+
+FROM_PYTHON = """
+import sys, pandas, search
+search.run(pandas.read_csv(sys.argv[1]), config=sys.argv[2], out=sys.argv[3], progress=False)
+"""
+
+
+class Figure(NamedTuple):
+    """A row of the table."""
+
+    ours: Timing
+    peer: str = ""
+    peer_seconds: float | None = None
+    result: str = ""
+    """How the answers compare."""
+    worse: bool = False
+
+
+class Bench:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.run = folder, folder / "run"
+
+    def script(self, name: str, **arguments: Any) -> tuple[Timing, Any]:
+        """A function of `benchmarks.peers` as a command, and what it returned."""
+        (file := self.folder / "arguments.json").write_text(json.dumps(arguments, default=str))
+        timing = timed([sys.executable, "-m", "benchmarks.peers", name, file])
+        return timing, json.loads(timing.stdout.splitlines()[-1])
+
+    def peer(self, name: str, **arguments: Any) -> tuple[float, Any]:
+        """Its seconds and its answer. It is timed once for a folder, however many cases it stands beside."""
+        key = hashlib.sha256(json.dumps([name, arguments], default=str, sort_keys=True).encode()).hexdigest()
+        if not (saved := self.folder / f"peer-{key[:16]}.json").exists():
+            timing, answer = self.script(name, **arguments)
+            saved.write_text(json.dumps([timing.seconds, answer]))
+        return tuple(json.loads(saved.read_text()))
+
+    def search(self, table: Path, space: dict | None = None, through: str = "command", **options: Any) -> Timing:
+        """Leaves the run in `self.run`."""
+        shutil.rmtree(self.run, ignore_errors=True)
+        if space:
+            (file := self.folder / "space.toml").write_text(tomli_w.dumps(space))
+            options["space"] = str(file)
+        (config := self.folder / "config.toml").write_text(tomli_w.dumps({"target": "y", **options}))
+        if through == "Python":
+            return timed([sys.executable, "-c", FROM_PYTHON, table, config, self.run])
+        arguments = [table, "--config", config, "--out", self.run]
+        return timed(search("run", *arguments)) if through == "command" else _on_cluster(through, arguments)
+
+    def candidates(self, metric: str) -> list[dict[str, Any]]:
+        return json.loads(timed(search("leaderboard", self.run, "--metric", metric, "--format", "json")).stdout)[
+            "candidates"
+        ]
+
+
+def _on_cluster(through: str, arguments: list[Any]) -> Timing:
+    """A head, and a node for each core. Their start is not timed, nor is their memory measured."""
+    import joblib
+
+    from tests.search.backend.machines import Cluster, Network
+
+    with Network() as network:
+        cluster = Cluster(network)
+        for number in range(joblib.cpu_count()):
+            cluster.add_worker(f"node{number}", 1)
+        cluster.wait()
+        command = ("submit", f"--jobs-url={cluster.jobs_url}") if through == "submit" else ("run", "--address=auto")
+        began = time.perf_counter()
+        printed = cluster.head.search(*command, *arguments).stdout
+        return Timing(time.perf_counter() - began, 0, printed)
