@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from objectives.unit import Record
-from search.text import counted, duration, figure
+from objectives.wording import counted
+from search.text import duration, figure
 
 
 @dataclass(frozen=True)

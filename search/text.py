@@ -42,9 +42,5 @@ def figure(value: float | None) -> str:
     )
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def parameters(params: Mapping[str, Any]) -> str:
     return " ".join(f"{name}={str(value).replace(', ', ',')}" for name, value in params.items()) or "(defaults)"

@@ -4,7 +4,7 @@ import numpy as np
 
 from objectives.table.options import TableOptions
 from objectives.table.target import Target
-from objectives.table.wording import quoted
+from objectives.wording import quoted
 from spaces.errors import InputError
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from objectives.table.roles import FEW_VALUES, ID_NAME, Role, is_whole
 from objectives.table.schema import Feature
 from objectives.table.target import Target
-from objectives.table.wording import counted, listed, quoted
 from objectives.truth import Truth
+from objectives.wording import counted, listed, quoted
 
 SAMPLE_ROWS = 4_000
 SAMPLE_CELLS = 1_000_000

@@ -13,7 +13,7 @@ from objectives.table.dates import date_order, doubtful_date, parse_dates
 from objectives.table.numbers import decimal_mark, doubtful_number
 from objectives.table.options import TableOptions
 from objectives.table.source import Expected, Source
-from objectives.table.wording import quoted
+from objectives.wording import quoted
 from spaces.errors import InputError
 
 

@@ -17,7 +17,7 @@ from objectives.table.layout import FIGURE, HEAD_LINES, Hints, Layout, Line, fin
 from objectives.table.numbers import USUAL_BLANKS
 from objectives.table.source import Expected, Source, text_batch
 from objectives.table.unpacking import open_text, survey
-from objectives.table.wording import counted
+from objectives.wording import counted
 from spaces.errors import InputError
 
 BLOCK_CHARACTERS = 2**22

@@ -10,7 +10,7 @@ from objectives.table.cells import Cells, Parsed, keys_of, parse_categories
 from objectives.table.dates import PARTS, date_order, doubtful_date, parse_dates
 from objectives.table.numbers import parse_numbers
 from objectives.table.schema import Feature, Schema
-from objectives.table.wording import counted, listed, quoted
+from objectives.wording import counted, listed, quoted
 from spaces.errors import InputError
 
 

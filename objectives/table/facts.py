@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from objectives.table.roles import Role
 from objectives.table.source import Source
 from objectives.table.target import Target
-from objectives.table.wording import counted, listed, quoted
+from objectives.wording import counted, listed, quoted
 
 PLURALS = {"number": "numbers", "category": "categories", "date": "dates"}
 

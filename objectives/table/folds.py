@@ -14,8 +14,8 @@ from objectives.table.dates import looks_like_dates
 from objectives.table.numbers import parse_numbers
 from objectives.table.options import TableOptions
 from objectives.table.target import Target
-from objectives.table.wording import counted, listed, quoted
 from objectives.truth import Truth
+from objectives.wording import counted, listed, quoted
 from spaces.errors import InputError
 
 # StratifiedGroupKFold loops over groups in Python. With more than this many, chance balances the folds as well.

@@ -14,7 +14,7 @@ from objectives.table.options import TableOptions
 from objectives.table.schema import Schema
 from objectives.table.scoring import read_rows
 from objectives.table.target import find_target
-from objectives.table.wording import counted, quoted
+from objectives.wording import counted, quoted
 from spaces.errors import InputError
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from objectives.table.cells import MISSING
 from objectives.table.numbers import NO_NUMBER
 from objectives.table.source import check_width, name_key, unique_names
-from objectives.table.wording import counted
+from objectives.wording import counted
 from spaces.errors import InputError
 
 HEAD_LINES = 120

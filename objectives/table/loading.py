@@ -25,8 +25,8 @@ from objectives.table.schema import Schema
 from objectives.table.source import Source
 from objectives.table.table import Table
 from objectives.table.target import Target, check_task, find_target, labelled_rows
-from objectives.table.wording import counted, listed, quoted
 from objectives.truth import Truth
+from objectives.wording import counted, listed, quoted
 from spaces.errors import InputError
 
 

@@ -12,7 +12,7 @@ from objectives.table.columns import Columns
 from objectives.table.dates import PARTS, looks_like_dates, parse_dates
 from objectives.table.numbers import may_be_numbers, parse_numbers
 from objectives.table.schema import Feature
-from objectives.table.wording import quoted
+from objectives.wording import quoted
 
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|(customer|user|patient|subject)id$)|[a-z]I[Dd]$")
 INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")

@@ -17,7 +17,7 @@ from objectives.table.numbers import decimal_mark
 from objectives.table.opening import open_source
 from objectives.table.schema import Schema
 from objectives.table.source import Expected, Source
-from objectives.table.wording import counted, listed, quoted
+from objectives.wording import counted, listed, quoted
 from spaces.errors import InputError
 
 

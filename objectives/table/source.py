@@ -10,7 +10,7 @@ import pyarrow as pa
 from objectives.table import limits
 from objectives.table.cells import Cells
 from objectives.table.numbers import plain_numbers
-from objectives.table.wording import listed, quoted
+from objectives.wording import listed, quoted
 from spaces.errors import InputError, nearest
 
 BATCH_CELLS = 2_000_000

@@ -13,8 +13,8 @@ from objectives.table.columns import Columns
 from objectives.table.numbers import parse_numbers
 from objectives.table.options import TableOptions
 from objectives.table.roles import is_whole
-from objectives.table.wording import counted, listed, quoted
 from objectives.truth import Task
+from objectives.wording import counted, listed, quoted
 from spaces.errors import InputError, nearest
 
 MOST_INTEGER_CLASSES = 20

@@ -11,7 +11,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 from objectives.table import limits
 from objectives.table.layout import HEAD_LINES, Hints, Line, find_layout
 from objectives.table.source import Expected, Source, batch_rows, name_key, text_batch
-from objectives.table.wording import listed, quoted
+from objectives.wording import listed, quoted
 from spaces.errors import InputError, nearest
 
 

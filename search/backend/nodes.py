@@ -13,10 +13,11 @@ import psutil
 import ray
 from ray.exceptions import RayError
 
+from objectives.wording import counted
 from search.backend.joining import answers, split_address
 from search.errors import RunError
 from search.libraries import differences, library_versions
-from search.text import counted, duration
+from search.text import duration
 from spaces.errors import InputError
 
 SURVEY_SECONDS = 15

@@ -2,9 +2,10 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from objectives.wording import counted
 from search.cli.console import Console
 from search.cli.shared import model_and_rows, model_arguments, reading_arguments
-from search.text import counted, figure, one_line
+from search.text import figure, one_line
 
 
 def arguments(parser: ArgumentParser) -> None:

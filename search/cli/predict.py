@@ -5,12 +5,12 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
+from objectives.wording import counted
 from search.cli.console import Console
 from search.cli.shared import model_and_rows, model_arguments, reading_arguments
 from search.files import replacing
 from search.options import parse_cut
 from search.results.folder import MANIFEST, RunFolder
-from search.text import counted
 from spaces.errors import InputError
 
 

@@ -1,6 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
-from search.text import counted, one_line
+from objectives.wording import counted
+from search.text import one_line
 from spaces.loading import built_in, load_spaces
 from spaces.space import Space
 

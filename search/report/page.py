@@ -8,8 +8,9 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader
 
+from objectives.wording import counted
 from search.results.formats import headline, remarks
-from search.text import counted, duration, figure, parameters
+from search.text import duration, figure, parameters
 from spaces.errors import InputError
 
 HERE = Path(__file__).parent

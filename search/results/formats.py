@@ -6,8 +6,9 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from objectives.wording import counted
 from search.results.leaderboard import Leaderboard, Row
-from search.text import counted, figure, markdown_cell, one_line, parameters, printable, spreadsheet_cell
+from search.text import figure, markdown_cell, one_line, parameters, printable, spreadsheet_cell
 
 MOST_CAUSES = 5
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from objectives.learners.arrays import softmax
 from objectives.learners.base import Predictor
 from objectives.truth import Task
 
@@ -15,11 +16,6 @@ BLOCK_ROWS = 2048
 
 def sigmoid(z: np.ndarray) -> np.ndarray:
     return np.exp(-np.logaddexp(0, -z))
-
-
-def softmax(z: np.ndarray) -> np.ndarray:
-    odds = np.exp(z - z.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
 
 
 ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
