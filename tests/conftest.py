@@ -10,6 +10,7 @@ ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("SEARCH_DATA", ROOT.parent / "shared" / "data"))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.register_profile("fuzz", derandomize=False, deadline=2000, max_examples=20_000, database=None)
 settings.load_profile("seeded")
 
 

@@ -1,10 +1,5 @@
-import contextlib
-
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from objectives.metrics.names import parse_metric
 from search.options import Options, parse_duration
 from search.text import spreadsheet_cell
 from spaces import InputError
@@ -35,27 +30,6 @@ def test_a_config_file_is_read_from_its_own_folder_and_overridden(tmp_path):
 def test_a_misspelt_option_names_the_nearest():
     with pytest.raises(InputError, match="Did you mean 'folds'"):
         Options.of({"fold": 3})
-
-
-@settings(max_examples=400)
-@given(
-    st.sampled_from(list(vars(Options()))),
-    st.integers() | st.floats() | st.booleans() | st.text() | st.lists(st.text()),
-)
-def test_any_option_is_refused_or_survives_saving(name, value):
-    with contextlib.suppress(InputError):
-        saved = Options.of({name: value}).to_plain()
-        assert Options.of(saved).to_plain() == saved
-
-
-@settings(max_examples=400)
-@given(
-    st.lists(st.sampled_from(["tpr", "@", "%", "fpr", "recall", "cost:", "fn=", "fp=", ",", ".", "0", "1", "99", " "]))
-)
-def test_any_metric_name_is_refused_or_names_itself(parts):
-    with contextlib.suppress(InputError):
-        metric = parse_metric("".join(parts), "binary", load_code=False)
-        assert parse_metric(metric.name, "binary", load_code=False).words == metric.words
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,6 @@
-import contextlib
 from random import Random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from spaces import InputError, Range, Space
 from spaces.families import FAMILIES
@@ -71,18 +68,3 @@ def test_a_huge_grid_is_counted_not_built():
 def test_a_bad_space_names_its_fault(tmp_path, params, message):
     with pytest.raises(InputError, match=message):
         load(tmp_path, f'family = "xgboost"\n[params]\n{params}\n')
-
-
-VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5) | st.dates(),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["low", "high", "log", "x"]), inner),
-    max_leaves=6,
-)
-
-
-@settings(max_examples=400)
-@given(st.sampled_from([(family.name, name) for family in FAMILIES.values() for name in family.parameters]), VALUES)
-def test_any_value_is_refused_or_gives_a_space_that_survives_saving(place, value):
-    with contextlib.suppress(InputError):
-        space = Space(place[0], {place[1]: value})
-        assert Space.from_flat(**space.to_json()).sample(Random(0)) == space.sample(Random(0))
