@@ -18,6 +18,9 @@ from objectives.table.table import Table
 from objectives.unit import FinalFit, Race, Record, Request, Trace, Unit, failed
 from spaces.family import Family
 
+SLOW_FOLD = 1.2
+"""How much longer than its share a fold may take, rather than waste the last stop of the others."""
+
 
 @dataclass(frozen=True)
 class Evaluator:
@@ -38,7 +41,8 @@ class Evaluator:
         if isinstance(task, FinalFit):
             return self.fitter.on_all_rows(task)
         if task.splits is not None:
-            return self.fitter.on_splits(task.requests, task.splits)
+            requests = [request.up_to(task.last_stop) for request in task.requests]
+            return self.fitter.on_splits(requests, task.splits, None, self._patience_apart(task), task.threads)
         if any(request.race for request in task.requests):
             return [self._race(request, request.race or Race()) for request in task.requests]
         traces = self.fitter.on_splits(task.requests, range(self.table.truth.splits))
@@ -66,10 +70,9 @@ class Evaluator:
         truth = self.table.truth
         order = race_order(truth)[:1] if race.sample else race_order(truth)
         first = order if race.sample else race_splits(truth)
-        once = math.inf if race.sample else 2 * self.families[request.recipe.family].warm_up
-        patience = Patience(truth.task, race.seconds / len(order), once) if race.ends_early else None
-        trace = self.fitter.on_splits([request], order[:1], race.sample, patience)[0]
-        self._extend(trace, request, first, trace.stops)
+        trace = self.fitter.on_splits([request], order[:1], race.sample, self._patience(request))[0]
+        if trace.stops:
+            self._extend(trace, request.up_to(trace.stops[-1]), first)
         if not (stops := trace.stops):
             return failed(request, trace.failure or "No stop was reached.")
         try:
@@ -86,13 +89,24 @@ class Evaluator:
         if race.ends_early:
             losses = [-value for value in self._early(loss_metric(truth.task), request, trace, first)]
             last = max(best, stops[: last_gain(losses) + 2][-1])  # one past the best: other folds may want more
-        self._extend(trace, request, order, [stop for stop in stops if stop <= last])
+        self._extend(trace, request.up_to(last), order)
         return self.records(request, trace, dict(zip(stops, early, strict=True)))
 
-    def _extend(self, trace: Trace, request: Request, splits: list[int], stops: list[int]) -> None:
-        if stops and (missing := [split for split in splits if split not in trace.scores]):
-            shortened = replace(request, candidates={stop: request.candidates[stop] for stop in stops})
-            trace.join(self.fitter.on_splits([shortened], missing)[0])
+    def _patience_apart(self, unit: Unit) -> Patience | None:
+        """A fold that follows others only tries to reach their last stop. So does an early block, on its few rows."""
+        truth, follows = self.table.truth, unit.last_stop < math.inf
+        leads = not follows and (not truth.ordered or unit.splits == (race_order(truth)[0],))
+        return self._patience(unit.requests[0], SLOW_FOLD if follows else 1, leads)
+
+    def _patience(self, request: Request, leeway: float = 1, by_loss: bool = True) -> Patience | None:
+        if not (race := request.race) or not race.ends_early:
+            return None
+        once = math.inf if race.sample else 2 * self.families[request.recipe.family].warm_up
+        return Patience(self.table.truth.task, leeway * race.seconds_a_fit, once, by_loss)
+
+    def _extend(self, trace: Trace, request: Request, splits: list[int]) -> None:
+        if missing := [split for split in splits if split not in trace.scores]:
+            trace.join(self.fitter.on_splits([request], missing)[0])
 
     def _early(
         self, metric: Metric, request: Request, trace: Trace, splits: list[int], sample: int | None = None

@@ -30,6 +30,7 @@ class Fitter:
         splits: Sequence[int],
         sample: int | None = None,
         patience: Patience | None = None,
+        threads: int = 1,
     ) -> list[Trace]:
         """Fold by fold, so that a large table's folds are never all in memory."""
         traces = [Trace() for _ in requests]
@@ -38,7 +39,7 @@ class Fitter:
             by_family[request.recipe.family].append((request, trace))
         for name, pairs in by_family.items():
             for split in splits:
-                self._on_split(self.families[name], pairs, split, sample, patience)
+                self._on_split(self.families[name], pairs, split, sample, patience, threads)
         return traces
 
     def on_all_rows(self, task: FinalFit) -> Trained | str:
@@ -61,6 +62,7 @@ class Fitter:
         split: int,
         sample: int | None,
         patience: Patience | None,
+        threads: int,
     ) -> None:
         traces: list[Trace] = []
         fits: list[tuple[Fit, Preparation]] = []
@@ -74,7 +76,7 @@ class Fitter:
             except Exception as error:
                 trace.join(Trace({split: {}}, failure=describe(error)))
                 continue
-            fit = Fit(self._params(request.recipe), stops, prepared.fold, self.seed)
+            fit = Fit(self._params(request.recipe), stops, prepared.fold, self.seed, threads)
             if patience:
                 fit.go_on = partial(patience.go_on, prepared)
             traces.append(trace)

@@ -1,18 +1,23 @@
 """A worker's prepared folds, kept for the candidates that share them."""
 
+import math
 from collections import OrderedDict
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from objectives.learners.base import Fold
 from objectives.prepare.preparation import Preparation, prepare
+from objectives.prepare.thinning import in_proportion, sparing_the_rare
 from objectives.table.table import Table
 from spaces.family import Family
 
 CACHE_BYTES = 400_000_000
 CHECKED_ROWS = 100
+ENOUGH_OF_A_CLASS = 500
+"""To tell recipes apart on a sample."""
 
 
 class Prepared(NamedTuple):
@@ -33,43 +38,45 @@ class Folds:
         self.kept: OrderedDict[tuple, Prepared] = OrderedDict()
 
     def get(self, split: int | None, family: Family, params: Mapping[str, Any], sample: int | None = None) -> Prepared:
-        """Split None trains on every row."""
+        """Split None is the final fit's. `sample` is the most rows to train on, and roughly the most to score."""
         choices = family.choices_of(params)
         key = (split, sample, family.takes_missing, family.takes_categories, *choices.values())
         if key not in self.kept:
-            training, held = self._rows(split, sample)
-            self._make_room(int(1.5 * self.table.x.itemsize * self.table.x.shape[1] * (len(training) + len(held))))
-            x, truth = self.table.x, self.table.truth
-            training_x = x if len(training) == len(x) else x[training]
-            preparation, fold = prepare(
-                training_x,
-                truth.y[training],
-                x[held],
-                self.table.schema.levels,
-                truth.task,
-                truth.classes,
-                family,
-                choices,
-                self.seed,
-            )
-            self.kept[key] = Prepared(preparation, fold, truth.y[held])
+            self.kept[key] = self._prepare(split, family, choices, sample)
         self.kept.move_to_end(key)
         return self.kept[key]
+
+    def _prepare(self, split: int | None, family: Family, choices: Mapping[str, Any], sample: int | None) -> Prepared:
+        x, truth, levels = self.table.x, self.table.truth, self.table.schema.levels
+        (training, weights), held = self._training_rows(split, choices, sample), self._held_rows(split, sample)
+        self._make_room(int(1.5 * x.itemsize * x.shape[1] * (len(training) + len(held))))
+        training_x = x if len(training) == len(x) else x[training]
+        preparation, fold = prepare(
+            training_x, truth.y[training], x[held], levels, truth.task, truth.classes, family, choices, self.seed
+        )
+        return Prepared(preparation, fold if weights is None else replace(fold, weights=weights), truth.y[held])
 
     def _make_room(self, needed: int) -> None:
         while self.kept and needed + sum(prepared.bytes for prepared in self.kept.values()) > self.cache_bytes:
             self.kept.popitem(last=False)
 
-    def _rows(self, split: int | None, sample: int | None) -> tuple[np.ndarray, np.ndarray]:
+    def _training_rows(
+        self, split: int | None, choices: Mapping[str, Any], sample: int | None
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """With their weights, if they need any."""
+        truth = self.table.truth
+        rows = np.arange(len(truth.y)) if split is None else truth.training_rows(split)
+        if (count := min(math.ceil(choices["row_share"] * len(rows)), sample or len(rows))) == len(rows):
+            return rows, None
+        if truth.classes and choices["balance"] == "none":
+            return sparing_the_rare(truth, rows, count, self.seed)
+        return in_proportion(truth, rows, count, self.seed), None
+
+    def _held_rows(self, split: int | None, sample: int | None) -> np.ndarray:
         truth = self.table.truth
         if split is None:
-            every = np.arange(len(truth.y))
-            return every, every[:CHECKED_ROWS]
-        training, held = truth.training_rows(split), truth.held_rows[split]
-        return (self._some(training, sample), self._some(held, sample)) if sample else (training, held)
-
-    def _some(self, rows: np.ndarray, count: int) -> np.ndarray:
-        """Evenly through each class, so that a rare one keeps its share."""
-        shuffled = np.random.default_rng(self.seed).permutation(rows)
-        by_label = shuffled[np.argsort(self.table.truth.y[shuffled], kind="stable")]
-        return np.unique(by_label[np.linspace(0, len(rows) - 1, count).astype(int)])
+            return np.arange(min(CHECKED_ROWS, len(truth.y)))
+        rows = truth.held_rows[split]
+        if sample and truth.task == "binary":
+            sample = max(sample, ENOUGH_OF_A_CLASS * len(rows) // np.bincount(truth.y[rows]).min())
+        return in_proportion(truth, rows, sample, self.seed) if sample and sample < len(rows) else rows

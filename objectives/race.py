@@ -46,20 +46,22 @@ def last_gain(losses: Sequence[float]) -> int:
 
 
 class Patience:
-    """Ends a race's first fit once its stops no longer improve, or the next would take too long.
+    """Ends a raced fit once its stops no longer improve, or the next would take too long.
 
-    This only decides which stops exist: every other fold reports the same ones.
+    This only decides which stops exist: those that every fold has reached.
     """
 
-    def __init__(self, task: Task, seconds_a_fit: float, once: float) -> None:
-        """Up to `once` seconds of getting ready will not be spent again on the other folds."""
+    def __init__(self, task: Task, seconds_a_fit: float, once: float, by_loss: bool) -> None:
+        """Up to `once` seconds of getting ready will not be spent again. Without `by_loss`, only time ends it."""
+        self.by_loss = by_loss
         self.loss, self.seconds_a_fit = loss_metric(task), seconds_a_fit
         self.losses: list[float] = []
         self.began = time.perf_counter() + once
 
     def go_on(self, prepared: Prepared, fit: Fit) -> bool:
         stop, following = fit.stops[len(fit.scores) - 1 : len(fit.scores) + 1]
-        self.losses.append(self.loss.of(prepared.held_y, prepared.preparation.restore(fit.scores[stop])))
+        if self.by_loss:
+            self.losses.append(self.loss.of(prepared.held_y, prepared.preparation.restore(fit.scores[stop])))
         stale = len(self.losses) - 1 - last_gain(self.losses) >= PATIENCE
         getting_ready = max(0.0, fit.started - self.began)
         return not stale and getting_ready + fit.seconds[stop] * following / stop <= self.seconds_a_fit

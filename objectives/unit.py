@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -18,12 +18,14 @@ class Race:
     """The ways in which an adaptive search lets a request end early."""
 
     ends_early: bool = False
-    """End the fit when its stops no longer improve, or when later ones would not fit in `seconds`."""
-    seconds: float = math.inf
+    """End the fit when its stops no longer improve, or when later ones would not fit in `seconds_a_fit`."""
+    seconds_a_fit: float = math.inf
     bar: float | None = None
     """Drop the recipe if its best stop steers below this on the first folds."""
     sample: int | None = None
     """Only screen the recipe: one fold, on this many training rows."""
+    apart: bool = False
+    """Fit its folds side by side, each ending early by itself. There is then no bar."""
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,20 @@ class Request:
     def stops(self) -> tuple[int, ...]:
         return tuple(sorted(self.candidates))
 
+    def up_to(self, last: float) -> "Request":
+        return replace(self, candidates={stop: one for stop, one in self.candidates.items() if stop <= last})
+
 
 @dataclass(frozen=True, eq=False)
 class Unit:
     requests: tuple[Request, ...]
     splits: tuple[int, ...] | None = None
     """None for all of them. A unit on some splits answers with traces, for the driver to join and score."""
+    last_stop: float = math.inf
+    """Where its other folds ended: no later stop can finish."""
+    threads: int = 1
+    losses: int = 0
+    """How many workers have died or hung on it."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,9 @@
 """From candidates to requests and units. No data, clock, disk or Ray."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from objectives.unit import Request, Unit
 from spaces.candidate import Candidate
@@ -12,6 +14,24 @@ UNIT_SECONDS = 0.25
 UNIT_SECONDS_A_WORKER = 0.02
 """Units grow with a large pool, so that one driver can still feed it."""
 SPLIT_ABOVE_SECONDS = 2.0
+THREADS_ABOVE_SECONDS = 2.0
+MOST_THREADS = 8
+
+
+class Machine(NamedTuple):
+    """What a search may use. Memory can leave it fewer workers than CPUs."""
+
+    workers: int = 1
+    cpus: int = 1
+    """1 on a cluster, where no worker can borrow another's."""
+
+    def threads(self, family: Family, seconds: float = math.inf) -> int:
+        """For a fit of that length, when nothing else runs."""
+        return min(self.cpus, MOST_THREADS) if family.threaded and seconds > THREADS_ABOVE_SECONDS else 1
+
+    def speed_up(self, family: Family) -> float:
+        """From those threads, which never give their full number."""
+        return self.threads(family) ** 0.7
 
 
 def plan(candidates: Iterable[Candidate], family: Family) -> list[Request]:
@@ -28,12 +48,17 @@ def plan(candidates: Iterable[Candidate], family: Family) -> list[Request]:
 class Costs:
     """Seconds that one fit of a family takes: its declared guess until some have been measured."""
 
-    def __init__(self, families: Mapping[str, Family], rows: int, columns: int, splits: int) -> None:
-        self.families, self.rows, self.splits = families, rows, splits
-        self.guess = {name: family.cost(rows, columns) for name, family in families.items()}
+    def __init__(self, families: Mapping[str, Family], rows: int, columns: int, splits: int, outputs: int = 1) -> None:
+        self.families, self.rows, self.columns, self.splits, self.outputs = families, rows, columns, splits, outputs
+        self.guess = {name: self.on_rows(family, rows) for name, family in families.items()}
+        self.tried: set[str] = set()
         self.mean: dict[str, float] = {}
         self.longest: dict[str, float] = {}
         self.count: dict[str, int] = defaultdict(int)
+
+    def on_rows(self, family: Family, rows: float) -> float:
+        """The guess, for some other number of rows."""
+        return family.cost(int(rows), self.columns) * (self.outputs if family.per_class else 1)
 
     def of_recipe(self, family: str) -> float:
         """On every split."""
@@ -49,6 +74,7 @@ class Costs:
         return fits + sum(self.families[name].warm_up for name in set(names))
 
     def observe(self, unit: Unit, seconds: float) -> None:
+        self.tried.update(request.recipe.family for request in unit.requests)
         if any(request.race and request.race.sample for request in unit.requests):
             return
         a_fit = seconds / (len(unit.requests) * self.splits * self._share(unit))
@@ -65,7 +91,10 @@ class Costs:
 def units(requests: Sequence[Request], costs: Costs) -> list[Unit]:
     """Slow work goes out a fold at a time, so that the workers finish one candidate before starting more."""
     whole = Unit(tuple(requests))
-    if any(request.race for request in requests) or costs.of_unit(whole) < SPLIT_ABOVE_SECONDS:
+    races = [request.race for request in requests if request.race]
+    if any(race.apart for race in races):  # the last block of an ordered table is the slowest, and sets the pace
+        return [Unit((request,), (split,)) for request in requests for split in reversed(range(costs.splits))]
+    if races or costs.of_unit(whole) < SPLIT_ABOVE_SECONDS:
         return [whole]
     # Where one fold is that slow too, trees reach their depth limits and recipes have little to share.
     apart = costs.of_unit(whole) / costs.splits > SPLIT_ABOVE_SECONDS

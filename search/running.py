@@ -92,7 +92,7 @@ def _search(setup: Setup, run: RunFolder, observer: Observer, started: float) ->
     deadline = started + (options.time or math.inf)
     local = options.backend != "ray" and not options.address
     run.keep_table(setup.table)
-    with Pool(setup.evaluator, setup.cpus, early_modules(setup.spaces), local) as pool:
+    with Pool(setup.evaluator, setup.workers, early_modules(setup.spaces), local) as pool:
         try:
             search = Search(setup, run, pool, observer, started)
             if not search.search() and options.strategy == "grid":
@@ -105,7 +105,7 @@ def _search(setup: Setup, run: RunFolder, observer: Observer, started: float) ->
         except KeyboardInterrupt as interrupt:
             pool.close()
             observer.say(f"Stopped. What had finished is kept. Go on with: python -m search resume {run.path}")
-            return Outcome(run.path, write_leaderboard(setup, run, pool)[1], interrupt)
+            return Outcome(run.path, write_leaderboard(setup, run)[1], interrupt)
         except WorkersLost as error:
             raise RunError(f"{error} What had finished is kept: python -m search resume {run.path}") from None
     return Outcome(run.path, board)

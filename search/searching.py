@@ -11,19 +11,18 @@ from search.backend.demand import Demand
 from search.backend.dispatch import dispatch
 from search.backend.pool import Pool
 from search.backend.users_ray import take_up_ray
+from search.final_fits import final_fits
 from search.observer import Observer, Progress
 from search.planner import UNIT_SECONDS, UNIT_SECONDS_A_WORKER
-from search.results.blend import final_fit_seconds
 from search.results.estimates import MOST_CELLS
 from search.results.folder import RunFolder
-from search.results.results import rank_key
+from search.results.results import best_of
 from search.setup import Setup
 from search.strategies import build_strategy
 from search.strategies.base import Setting
 from search.work import SearchWork
 
 RAY_ABOVE_SECONDS = 10.0
-BLEND_SHARE = 0.05
 REPORT_SHARE, MOST_REPORT_SECONDS = 0.04, 5.0
 CLOSING_SECONDS = 0.5
 SECONDS_A_CELL = 1e-7
@@ -44,11 +43,24 @@ class Search:
         self.budget = options.time or math.inf
         self.costs = setup.costs()
         setting = Setting(
-            setup.spaces, setup.metric, self.costs, options.seed, options.candidates, self.budget, history
+            setup.spaces,
+            setup.metric,
+            self.costs,
+            options.seed,
+            options.candidates,
+            self.budget,
+            history,
+            setup.machine,
         )
         self.strategy = build_strategy(options.strategy or "auto", setting)
         self.work = SearchWork(
-            self.strategy, setup.evaluator, self.costs, self._keep, self.seconds_left, options.fit_timeout
+            self.strategy,
+            setup.evaluator,
+            self.costs,
+            self._keep,
+            self.seconds_left,
+            options.fit_timeout,
+            setup.machine,
         )
         self.share_before = self.strategy.share_done or 0.0
         self.seconds_before = max((record.ended for record in history), default=0.0)
@@ -78,9 +90,8 @@ class Search:
         after += PREPARING_SECONDS_A_CELL * self.setup.table.x.size
         if self.best:
             # A worker that is stopped at the deadline leaves the final fits to a cold one.
-            after += max((self.setup.families[name].warm_up for name in self.costs.mean), default=0.0)
-            winner = final_fit_seconds(self.best, self.setup.table.truth)
-            after += max(1.3 * winner, BLEND_SHARE * self.budget) + min(REPORT_SHARE * self.budget, MOST_REPORT_SECONDS)
+            after += max((self.setup.families[name].warm_up for name in self.costs.tried), default=0.0)
+            after += final_fits(self.setup, self.best).seconds + min(REPORT_SHARE * self.budget, MOST_REPORT_SECONDS)
         return self.started + self.budget - after - time.monotonic()
 
     def _keep(self, records: Sequence[Record]) -> None:
@@ -97,13 +108,12 @@ class Search:
 
     def _count(self, records: Sequence[Record]) -> None:
         self.counts.update(record.status for record in records)
-        finished = [record for record in (self.best, *records) if record and record.score]
-        self.best = min(finished, key=lambda record: rank_key(self.setup.metric, record), default=None)
+        self.best = best_of(self.setup.metric, (self.best, *records))
 
     def _tick(self) -> None:
         left, options, busy = self._expected_seconds_left(), self.setup.options, self.pool.busy
-        undecided = options.backend == "auto" and self.pool.ray is None and self.pool.cpus > 1 and self.costs.mean
-        if undecided and worth_ray(left or 0, max(self.setup.families[name].warm_up for name in self.costs.mean)):
+        undecided = options.backend == "auto" and self.pool.ray is None and self.pool.cpus > 1 and self.costs.tried
+        if undecided and worth_ray(left or 0, max(self.setup.families[name].warm_up for name in self.costs.tried)):
             libraries = (library for family in self.setup.families.values() for library in family.libraries)
             take_up_ray(self.pool, None, libraries, options.cpus, self.observer.say)
         self.work.unit_seconds = max(UNIT_SECONDS, UNIT_SECONDS_A_WORKER * len(self.pool.workers))

@@ -14,13 +14,14 @@ from objectives.metrics.names import parse_metric
 from objectives.metrics.safe_cut import too_few_rows
 from objectives.prepare.preparation import check_choices
 from objectives.table.table import Table
+from objectives.wording import counted
 from search.backend.cpus import granted_cpus, workers_in_memory
 from search.backend.joining import find_head
 from search.backend.launcher import launcher
 from search.backend.urls import on_disk
 from search.options import Options
-from search.planner import Costs
-from search.text import counted, duration
+from search.planner import Costs, Machine
+from search.text import duration
 from spaces.errors import InputError
 from spaces.family import Family
 from spaces.space import Space
@@ -39,6 +40,7 @@ class Setup:
     table: Table
     metric: Metric
     cpus: int
+    workers: int
     warnings: Sequence[str]
 
     @cached_property
@@ -51,8 +53,12 @@ class Setup:
         return Evaluator(self.table, self.metric, self.options.seed, self.families, objects)
 
     def costs(self) -> Costs:
-        rows, columns = self.table.x.shape
-        return Costs(self.families, rows, columns, self.table.truth.splits)
+        (rows, columns), truth = self.table.x.shape, self.table.truth
+        return Costs(self.families, rows, columns, truth.splits, truth.classes if truth.task == "multiclass" else 1)
+
+    @property
+    def machine(self) -> Machine:
+        return Machine(self.workers, 1 if self.options.address else self.cpus)
 
     @property
     def facts(self) -> list[str]:
@@ -70,7 +76,8 @@ class Setup:
             f"Strategy: {options.strategy}, {'up to ' + ' or '.join(limits) if limits else 'with no time limit'}",
             f"CPUs: {options.cpus or 'all'} of the cluster at {options.address}"
             if options.address
-            else f"CPUs: {self.cpus}",
+            else f"CPUs: {self.cpus}"
+            + f", with memory for {counted(self.workers, 'worker')}" * (self.workers < self.cpus),
         ]
 
 
@@ -100,8 +107,9 @@ def set_up(options: Options, spaces: Sequence[Space], data: Any = None, warm_up:
     warnings = list(table.warnings)
     if table.truth.task == "binary" and (caveat := too_few_rows(metric, table.truth.y)):
         warnings.append(caveat)
-    cpus = min(granted_cpus(options.cpus), workers_in_memory(table.x.nbytes))
-    return _without_the_unaffordable(Setup(options, spaces, table, metric, cpus, warnings))
+    cpus = granted_cpus(options.cpus)
+    workers = min(cpus, workers_in_memory(table.x.nbytes, 8 * math.prod(table.truth.shape)))
+    return _without_the_unaffordable(Setup(options, spaces, table, metric, cpus, workers, warnings))
 
 
 def _with_strategy(options: Options, spaces: Sequence[Space]) -> Options:
@@ -148,7 +156,8 @@ def _without_the_unaffordable(setup: Setup) -> Setup:
     whole_fit = min((costs.of_recipe(name) for name in setup.families.keys() - seconds.keys()), default=0.0)
     if setup.options.strategy == "auto" and whole_fit > budget / 2:
         warnings.append(
-            f"{duration(budget)} is short for a table this large: fits will be cut short, and the model weaker than it "
-            f"could be. Give --time {math.ceil(4 * whole_fit / 60)}m, or fewer --folds."
+            f"{duration(budget)} is short for a table this large: models may train on only a share of its rows "
+            "(row_share), and be weaker than they could be. "
+            f"Give --time {math.ceil(5 * whole_fit / 60)}m, or fewer --folds."
         )
     return replace(setup, spaces=kept, warnings=[*setup.warnings, *warnings])

@@ -9,6 +9,7 @@ PREPARE_CHOICES: Mapping[str, tuple[Any, ...]] = {
     "encode": ("native", "one-hot", "target"),
     "scale": (False, True),
     "log_skewed": (False, True),
+    "row_share": (1, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01),
 }
 PREPARE_DEFAULTS: Mapping[str, Any] = {key: choices[0] for key, choices in PREPARE_CHOICES.items()}
 
@@ -22,6 +23,12 @@ class Family:
     """The modules that its fits import."""
     cost: Callable[[int, int], float]
     """Rough seconds for one typical fit on (rows, columns), used until one has been measured."""
+    per_class: bool = False
+    """Whether that cost comes once for each class, where there are more than two."""
+    stretch: float = 1.0
+    """How many times that cost a fit should be able to spend on a large table, before more rows help it more."""
+    threaded: bool = False
+    """Whether a fit can use several threads, with the same result."""
 
     integers: tuple[str, ...] = ()
     reals: tuple[str, ...] = ()

@@ -1,5 +1,6 @@
 """A family with values for its parameters."""
 
+import copy
 import itertools
 import json
 import math
@@ -79,6 +80,13 @@ class Space:
         """With its parameters in the space's order."""
         return Candidate(self.family.name, {name: values[name] for name in self.params if name in values})
 
+    def with_choice(self, name: str, value: Any) -> "Space":
+        """A copy with one [prepare] choice fixed, in its family's starting points too."""
+        space = copy.copy(self)
+        space.params = {**self.params, name: Choice((value,))}
+        space.family = replace(self.family, starts=tuple({**start, name: value} for start in self.family.starts))
+        return space
+
     def sample(self, random: Random) -> Candidate:
         return self.candidate({name: values.at(random.random()) for name, values in self.params.items()})
 
@@ -155,9 +163,9 @@ class Space:
         """The value in one spelling, so that equal candidates get equal ids."""
         if name in PREPARE_CHOICES:
             choices = {str(choice).lower(): choice for choice in PREPARE_CHOICES[name]}
-            if str(value).lower() not in choices:
+            if (spelt := str(value).lower().removesuffix(".0")) not in choices:
                 raise InputError(f"'{value}' is not one of its choices. {nearest(str(value), choices)}")
-            return choices[str(value).lower()]
+            return choices[spelt]
         if name == self.family.stop and not (is_number(value) and value >= 1):
             raise InputError(f"it needs a whole number of at least 1, not {value!r}.")
         if value in (None, "none", "None") and self.family.estimator is None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import lightgbm
 import numpy as np
@@ -15,6 +15,7 @@ from objectives.truth import Task
 MODEL_FILE = "lightgbm.txt"
 # Without these LightGBM times two ways of building histograms and takes the faster, so results could vary.
 REPEATABLE = {"deterministic": True, "force_col_wise": True, "verbose": -1}
+MANY_LEAF_ROWS = 100
 
 
 class LightGBM(Learner):
@@ -57,9 +58,9 @@ def _grow(fit: Fit) -> None:
         "num_threads": fit.threads,
         "num_class": fold.classes if fold.task == "multiclass" else 1,
     }
-    training, held = _binned(fold, params)
-    booster = lightgbm.Booster(params, training)
-    booster.add_valid(held, "held")  # LightGBM then keeps these rows' scores up to date, tree by tree
+    binned = _binned(fold, params)
+    booster = lightgbm.Booster(params, binned.training)
+    booster.add_valid(binned.held, "held")  # LightGBM then keeps these rows' scores up to date, tree by tree
     objective = loss and on_fold(loss, fold)
     fit.restart_clock()
     grown = 0
@@ -80,19 +81,38 @@ def _held_scores(booster: lightgbm.Booster) -> np.ndarray:
     return seen[0]
 
 
-def _binned(fold: Fold, params: Mapping[str, Any]) -> tuple[lightgbm.Dataset, lightgbm.Dataset]:
+class Binned(NamedTuple):
+    training: lightgbm.Dataset
+    held: lightgbm.Dataset
+    max_bin: int
+    leaf_rows: range
+    """The values of `min_child_samples` that it serves."""
+
+
+def _binned(fold: Fold, params: Mapping[str, Any]) -> Binned:
     """LightGBM drops the columns that `min_child_samples` makes useless, which shifts its column sampler.
 
-    So a data set is shared only between recipes that agree on that limit, as the plain fit would bin them.
+    So a data set serves other limits only if it has lost no column under a high one.
     """
-    own = {name: params[name] for name in ("max_bin", "min_child_samples") if name in params}
-    if fold.cache.get("lightgbm", (None,))[0] != own:
-        options = {**own, **REPEATABLE, "seed": params["seed"], "num_threads": params["num_threads"]}
-        categories = [column for column, levels in enumerate(fold.levels) if levels]
-        training = lightgbm.Dataset(fold.x, fold.y, weight=fold.weights, categorical_feature=categories, params=options)
-        held = training.create_valid(fold.held_x, np.zeros(len(fold.held_x)), params=options)
-        fold.cache["lightgbm"] = own, training, held
-    return fold.cache["lightgbm"][1:]
+    max_bin, least = params.get("max_bin", 255), params.get("min_child_samples", 20)
+    kept: Binned | None = fold.cache.get("lightgbm")
+    if kept is None and len(fold.x) > 10 * MANY_LEAF_ROWS:
+        kept = _bin(fold, params, max_bin, max(least, MANY_LEAF_ROWS))
+    if kept is None or kept.max_bin != max_bin or least not in kept.leaf_rows:
+        kept = _bin(fold, params, max_bin, least)
+    fold.cache["lightgbm"] = kept
+    return kept
+
+
+def _bin(fold: Fold, params: Mapping[str, Any], max_bin: int, least: int) -> Binned:
+    options = {"max_bin": max_bin, "min_child_samples": least, **REPEATABLE}
+    options |= {name: params[name] for name in ("seed", "num_threads")}
+    categories = [column for column, levels in enumerate(fold.levels) if levels]
+    training = lightgbm.Dataset(fold.x, fold.y, weight=fold.weights, categorical_feature=categories, params=options)
+    held = training.create_valid(fold.held_x, np.zeros(len(fold.held_x)), params=options).construct()
+    if is_whole := all(map(training.feature_num_bin, range(len(fold.levels)))):
+        training.params["feature_pre_filter"] = held.params["feature_pre_filter"] = False
+    return Binned(training, held, max_bin, range(0 if is_whole else least, least + 1))
 
 
 def _with_bagging(params: Mapping[str, Any]) -> dict[str, Any]:

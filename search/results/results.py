@@ -1,6 +1,6 @@
 """The records of one run, or of several on the same data and folds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -60,6 +60,11 @@ class Results:
             if np.isfinite(score.value)
         ]
         return sorted(ranked, key=lambda record: rank_key(metric, record))
+
+
+def best_of(metric: Metric, records: Iterable[Record | None]) -> Record | None:
+    finished = (record for record in records if record and record.score)
+    return min(finished, key=lambda record: rank_key(metric, record), default=None)
 
 
 def rank_key(metric: Metric, record: Record) -> tuple:

@@ -1,12 +1,10 @@
 """`auto`: `tpe` that also drops clear losers after the first folds and fits its work to the time left."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from objectives.unit import Race, Request
+from objectives.unit import Request
 from search.strategies.arm import Arm
-from search.strategies.base import at_every_stop
+from search.strategies.base import at_every_stop, raced
 from search.strategies.tpe import Tpe
 from spaces.candidate import Candidate
 
@@ -32,7 +30,7 @@ class Auto(Tpe):
     def request(self, arm: Arm, recipe: Candidate, seconds_left: float) -> Request:
         request = at_every_stop(arm.space, recipe)
         seconds = min(MOST_OF_TIME_LEFT * seconds_left, max(MOST_OF_BUDGET * self.setting.seconds, 2 * self.cost(arm)))
-        return replace(request, race=replace(request.race or Race(), bar=self._bar(arm), seconds=seconds))
+        return raced(request, bar=self._bar(arm), seconds_a_fit=seconds / self.setting.costs.splits)
 
     def _bar(self, arm: Arm) -> float | None:
         """Each family races against itself, since a blend gains more from a weaker family than from a leader's twin.

@@ -4,12 +4,12 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 from objectives.metrics.metric import Metric
 from objectives.race import steering_value
 from objectives.unit import Race, Record, Request
-from search.planner import Costs, plan
+from search.planner import Costs, Machine, plan
 from spaces.candidate import Candidate
 from spaces.space import Space
 from spaces.values import Range
@@ -27,6 +27,7 @@ class Setting:
     """How many candidates, or for an adaptive strategy recipes, the run should hold in all."""
     seconds: float = math.inf
     history: Sequence[Record] = ()
+    machine: Machine = Machine()  # noqa: RUF009
 
     def history_by_recipe(self) -> list[tuple[Candidate, list[Record]]]:
         grouped: dict[str, list[Record]] = defaultdict(list)
@@ -59,4 +60,8 @@ def at_every_stop(space: Space, recipe: Candidate) -> Request:
     rungs = 2 + int(math.log(values.high / values.low, STOP_RATIO)) if isinstance(values, Range) else 0
     stops = replace(values, log=True).scan(rungs) if isinstance(values, Range) else values.values
     request = plan([space.candidate({**recipe.params, name: stop}) for stop in stops], space.family)[0]
-    return replace(request, race=Race(ends_early=True)) if rungs else request
+    return raced(request, ends_early=True) if rungs else request
+
+
+def raced(request: Request, **race: Any) -> Request:
+    return replace(request, race=replace(request.race or Race(), **race))

@@ -6,28 +6,34 @@ from dataclasses import replace
 from statistics import median_low
 from typing import NamedTuple
 
-from objectives.unit import Race, Record, Request
+from objectives.unit import Record, Request
 from search.strategies.arm import Arm
-from search.strategies.auto import MOST_OF_BUDGET, MOST_OF_TIME_LEFT, Auto
-from search.strategies.base import Setting, Strategy, at_every_stop
+from search.strategies.auto import Auto
+from search.strategies.base import Setting, Strategy, at_every_stop, raced
 from search.strategies.tpe import Tpe
 from spaces.candidate import Candidate
+from spaces.family import PREPARE_CHOICES, Family
+from spaces.space import Space
+from spaces.values import Choice
 
 SCREENING_SHARE = 0.2
 FITS_A_WORKER = 30
 LEAST_ROWS = 5000
-SCREEN_UNTIL_LEFT = 0.74
-"""Of the time at the start. It allows for what the first finished candidate sets aside for its final fit."""
-PROMOTION_SHARE = 0.45
+USABLE_SHARE = 0.9
+"""Of the time left, for a recipe's folds and its final fit. The rest allows for the report and for slow folds."""
+FINAL_FIT = 1.6
+"""What is set aside for it, in fits of a fold."""
 SHORTLIST = 8
-CUT_SHORT = 5
+CUT_SHORT = 3
 """A fit with stops can be ended this many times sooner and still give a model."""
+MOST_WARM_UP = 0.04
+"""Of the time: it is paid again when Ray Tune takes over, and by a cold worker's final fit."""
 
 
 class Screened(NamedTuple):
     value: float
     seconds: float
-    """What cross-validating it on every row should take."""
+    """What one fit on a whole fold should take."""
     arm: Arm
     recipe: Candidate
 
@@ -41,73 +47,90 @@ def auto(setting: Setting) -> Strategy:
 
 
 class Screening(Tpe):
+    """The best recipes of the sample are then cross-validated one after another, each on all the workers.
+
+    Where time is short, a whole fit on a share of the rows beats a few trees on them all.
+    """
+
     def __init__(self, setting: Setting, rows: int) -> None:
         self.rows = rows
         self.screened: dict[str, Screened] = {}
         self.promoted: set[str] = set()
         self.slowdown: dict[str, float] = {}
         """By family: what a promoted recipe took, over what its screening foretold."""
-        self.screen_until: float | None = None
-        super().__init__(setting)
+        self.screen_until = math.inf
+        self.setting = setting
+        super().__init__(replace(setting, spaces=[self._within_time(space) for space in setting.spaces]))
 
     def ask(self, seconds_left: float) -> list[Request]:
-        self.screen_until = self.screen_until or SCREEN_UNTIL_LEFT * seconds_left
-        if not self.promoted:
-            # Something must finish whatever happens, so the cheapest family goes straight to every row.
-            arm = min(self.arms, key=self.cost)
-            if recipe := arm.propose(self.seen):
-                self.seen.add(recipe.id)
-                return [self._promote(arm, recipe, MOST_OF_BUDGET * seconds_left)]
-        screening = seconds_left > self.screen_until or not self.screened
-        if screening and (requests := super().ask(seconds_left)):
+        if self.screen_until == math.inf:
+            self.screen_until = (1 - SCREENING_SHARE) * seconds_left
+        if (seconds_left > self.screen_until or not self.screened) and (requests := super().ask(seconds_left)):
             return requests
-        seconds = MOST_OF_TIME_LEFT * seconds_left
         for place, one in enumerate(sorted(self.screened.values(), key=lambda one: -one.value)[:SHORTLIST]):
+            family = one.arm.space.family
+            seconds = self._seconds_a_fit(family, seconds_left)
             # Even cut short, the best of the sample is worth more than an idle worker.
-            needed = self._full_seconds(one) / (CUT_SHORT if one.arm.space.family.stop and not place else 1)
+            needed = one.seconds * self.slowdown.get(family.name, 1) / (CUT_SHORT if family.stop and not place else 1)
             if one.recipe.id not in self.promoted and needed <= seconds:
-                return [self._promote(one.arm, one.recipe, seconds)]
+                return [self._promote(one, seconds)]
+        if self.screened and not self.promoted:  # the estimates may be wrong, so something is always tried
+            cheapest = min(self.screened.values(), key=lambda one: one.seconds)
+            return [self._promote(cheapest, self._seconds_a_fit(cheapest.arm.space.family, seconds_left))]
         return []
 
     def open_arms(self, seconds_left: float) -> list[Arm]:
-        arms, costs = super().open_arms(seconds_left), self.setting.costs
-        least = {
-            name: costs.guess[name] * costs.splits / (CUT_SHORT if family.stop else 1) + 4 * family.warm_up
-            for name, family in costs.families.items()
-        }
-        hopeful = [arm for arm in arms if least[arm.space.family.name] < PROMOTION_SHARE * self.setting.seconds]
-        return hopeful or sorted(arms, key=self.cost)[:1]
+        arms = super().open_arms(seconds_left)
+        return [arm for arm in arms if self._is_hopeful(arm.space)] or sorted(arms, key=self.cost)[:1]
 
     def cost(self, arm: Arm) -> float:
-        return self.setting.costs.guess[arm.space.family.name] * self.rows / self.setting.costs.rows
+        return self.setting.costs.on_rows(arm.space.family, self.rows)
 
     def request(self, arm: Arm, recipe: Candidate, seconds_left: float) -> Request:
-        # A slower recipe could not be afforded on every row, where as much again goes on preparing each fold.
-        return self._raced(
-            arm, recipe, sample=self.rows, seconds=PROMOTION_SHARE * self.setting.seconds / self._scale / 2
-        )
+        """A recipe is judged by as much of it as could be afforded on whole folds."""
+        seconds = self._seconds_a_fit(arm.space.family, self.screen_until) / self._scale(recipe)
+        return raced(at_every_stop(arm.space, recipe), sample=self.rows, seconds_a_fit=seconds)
 
     def learn(self, arm: Arm, recipe: Candidate, records: Sequence[Record], seconds: float) -> None:
         first = records[0]
         if all(record.status == "dropped" for record in records) and first.early is not None:
-            self.screened[recipe.id] = Screened(first.early, first.seconds * self._scale, arm, recipe)
+            self.screened[recipe.id] = Screened(first.early, first.seconds * self._scale(recipe), arm, recipe)
             arm.learn(recipe, records, first.early, seconds)
-            return
-        self.promoted.add(recipe.id)
-        if recipe.id in self.screened:
-            self.slowdown[recipe.family] = seconds / max(self.screened[recipe.id].seconds, 1e-3)
+        elif any(record.score for record in records) or recipe.id in self.screened:
+            self.promoted.add(recipe.id)
+            if foretold := self.screened.get(recipe.id):
+                self.slowdown[recipe.family] = seconds / self.setting.costs.splits / max(foretold.seconds, 1e-3)
 
-    @property
-    def _scale(self) -> float:
-        return self.setting.costs.splits * self.setting.costs.rows / self.rows
+    def _within_time(self, space: Space) -> Space:
+        if "row_share" in space.params:
+            return space
+        shares = PREPARE_CHOICES["row_share"]
+        worthwhile = [share for share in shares if share * self.setting.costs.rows >= 1.5 * self.rows] or [1]
+        share = next((one for one in worthwhile if self._load(space.family, one) <= 1), worthwhile[-1])
+        return space if share == 1 else space.with_choice("row_share", share)
 
-    def _full_seconds(self, screened: Screened) -> float:
-        return screened.seconds * self.slowdown.get(screened.recipe.family, 1.0)
+    def _is_hopeful(self, space: Space) -> bool:
+        family, shares = space.family, space.params.get("row_share", Choice((1,))).scan(0)
+        in_time = self._load(family, min(shares)) <= (CUT_SHORT if family.stop else 1)
+        return in_time and family.warm_up <= MOST_WARM_UP * self.setting.seconds
 
-    def _promote(self, arm: Arm, recipe: Candidate, seconds: float) -> Request:
-        self.promoted.add(recipe.id)
-        return self.begin(arm, self._raced(arm, recipe, seconds=seconds))
+    def _load(self, family: Family, share: float) -> float:
+        """What a fit on that share of the rows wants, over the time that there will be."""
+        costs, seconds = self.setting.costs, (1 - SCREENING_SHARE) * self.setting.seconds
+        return family.stretch * costs.on_rows(family, share * costs.rows) / self._seconds_a_fit(family, seconds)
 
-    def _raced(self, arm: Arm, recipe: Candidate, seconds: float = math.inf, sample: int | None = None) -> Request:
-        request = at_every_stop(arm.space, recipe)
-        return replace(request, race=replace(request.race or Race(), seconds=seconds, sample=sample))
+    def _scale(self, recipe: Candidate) -> float:
+        """A whole fold's training rows, over the sample's."""
+        costs = self.setting.costs
+        return max(1.0, recipe.params.get("row_share", 1) * costs.rows * (1 - 1 / costs.splits) / self.rows)
+
+    def _seconds_a_fit(self, family: Family, seconds_left: float) -> float:
+        """The most that each fold may take, if all of them and then the final fit are to end in time."""
+        machine = self.setting.machine
+        rounds = math.ceil(self.setting.costs.splits / machine.workers)
+        return USABLE_SHARE * seconds_left / (rounds + FINAL_FIT / machine.speed_up(family))
+
+    def _promote(self, screened: Screened, seconds: float) -> Request:
+        self.promoted.add(screened.recipe.id)
+        request = at_every_stop(screened.arm.space, screened.recipe)
+        return self.begin(screened.arm, raced(request, apart=True, seconds_a_fit=seconds))

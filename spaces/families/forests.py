@@ -44,6 +44,8 @@ def _ensemble(name: str, learner: str, speed: float, spaces: dict, starts: tuple
         learner=f"objectives.learners.forest:{learner}",
         libraries=("sklearn",),
         cost=lambda rows, columns: 0.02 + rows**1.15 * (columns + 4) * speed,
+        stretch=0.5,
+        threaded=True,
         integers=("n_estimators", *INTEGERS),
         reals=REALS,
         others=(*OTHERS, "bootstrap", "max_samples"),

@@ -34,6 +34,9 @@ FAMILIES = [
         learner="objectives.learners.lightgbm:LightGBM",
         libraries=("lightgbm",),
         cost=lambda rows, columns: 0.02 + rows * (columns + 10) * 3e-7,
+        per_class=True,
+        stretch=4,
+        threaded=True,
         integers=names(
             "n_estimators num_leaves max_depth min_child_samples subsample_freq max_bin min_data_per_group "
             "max_cat_threshold max_cat_to_onehot"

@@ -31,6 +31,9 @@ FAMILIES = [
         learner="objectives.learners.xgboost:XGBoost",
         libraries=("xgboost",),
         cost=lambda rows, columns: 0.02 + rows * (columns + 10) * 6e-7,
+        per_class=True,
+        stretch=4,
+        threaded=True,
         integers=names("n_estimators max_depth max_leaves max_bin max_cat_to_onehot max_cat_threshold"),
         reals=names(
             "learning_rate gamma min_child_weight max_delta_step subsample colsample_bytree colsample_bylevel "

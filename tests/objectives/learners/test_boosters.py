@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from lightgbm import LGBMClassifier
-from sklearn.datasets import load_breast_cancer
+from sklearn.datasets import load_breast_cancer, make_classification
 from xgboost import XGBClassifier
 
 from objectives.learners import learner_for
@@ -49,6 +49,29 @@ def test_lightgbm_recipes_on_one_fold_do_not_disturb_each_other(fold):
         for least in (40, 2, 20)
     ]
     assert_like_plain_fits(LGBMClassifier, train("lightgbm", fold, *recipes), verbose=-1)
+
+
+@pytest.mark.parametrize(("one_in", "binnings"), [(2, 1), (50, 3)])
+def test_lightgbm_bins_once_for_every_leaf_size_unless_a_column_would_be_dropped(one_in, binnings):
+    x, y = make_classification(1700, 6, random_state=0)
+    x[:, 5] = np.arange(len(x)) % one_in == 0
+    fold, fits, binned = Fold("binary", 2, x[:1500], y[:1500], None, x[1500:], (0,) * 6), [], []
+    for least in (5, 60, 10):
+        fits += train("lightgbm", fold, {"min_child_samples": least, "colsample_bytree": 0.5})
+        binned.append(fold.cache["lightgbm"])
+    assert_like_plain_fits(LGBMClassifier, fits, verbose=-1)
+    assert len(set(map(id, binned))) == binnings
+
+
+@pytest.mark.parametrize("family", [name for name, family in FAMILIES.items() if family.threaded])
+def test_threads_change_nothing_on_enough_rows_to_be_shared_out(family):
+    x, y = make_classification(22_000, 6, random_state=0)
+    params = {"subsample": 0.7, "colsample_bytree": 0.7} if FAMILIES[family].per_class else {"max_depth": 4}
+    fits = [
+        Fit(params, (8,), Fold("binary", 2, x[:20_000], y[:20_000], None, x[20_000:], (0,) * 6), 3, n) for n in (1, 2)
+    ]
+    learner_for(FAMILIES[family]).train(fits)
+    np.testing.assert_array_equal(fits[0].scores[8], fits[1].scores[8])
 
 
 def test_lightgbm_subsample_brings_its_frequency(fold):

@@ -81,7 +81,7 @@ def test_a_fit_ends_when_its_stops_no_longer_improve_or_its_time_is_spent(setup)
         return [record.candidate.params["n_estimators"] for record in records]
 
     assert stops(0.5)[-1] < 50 and stops(0.01)[-1] == 200
-    assert stops(0.01, seconds=0) == [5]
+    assert stops(0.01, seconds_a_fit=0) == [5]
 
 
 def test_screening_cross_validates_the_best_of_the_sample_first(setup):
@@ -91,7 +91,7 @@ def test_screening_cross_validates_the_best_of_the_sample_first(setup):
     records = search(setup, lambda setting: Screening(setting, rows=300), WIDE, left, seconds=1000)
     screened = [record for record in records if record.status == "dropped"]
     promoted = list(dict.fromkeys(record.recipe for record in records if record.score))
-    assert max(screened, key=lambda record: record.early).recipe in promoted[1:3]
+    assert max(screened, key=lambda record: record.early).recipe == promoted[0]
 
 
 def test_on_a_million_rows_the_boosters_are_screened_though_a_whole_fit_is_too_slow(setup):

@@ -1,0 +1,69 @@
+"""Fitting the winner and the blend's members on every row: the time that it gets, and the work."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from objectives.model.member import Trained
+from objectives.unit import FinalFit, Record
+from search.backend.pool import Answered, Lost
+from search.results.blend import final_fit_seconds
+from search.setup import Setup
+
+BLEND_SHARE = 0.05
+MARGIN = 1.3
+
+
+class Allowance(NamedTuple):
+    seconds: float
+    """On the clock, for all the final fits."""
+    for_members: float
+    """Workers' seconds, for all but the winner."""
+    threads: int
+    """The winner's. With more than one, it is fitted before the others and not beside them."""
+
+
+def final_fits(setup: Setup, winner: Record) -> Allowance:
+    machine, family = setup.machine, setup.families[winner.candidate.family]
+    seconds, share = final_fit_seconds(winner, setup.table.truth), BLEND_SHARE * (setup.options.time or 0)
+    if seconds > 2 * share and (threads := machine.threads(family, seconds)) > 1:
+        return Allowance(MARGIN * seconds / machine.speed_up(family) + share / 2, share / 2 * machine.workers, threads)
+    return Allowance(max(MARGIN * seconds, share), max(seconds, share) * machine.workers - seconds, 1)
+
+
+class FinalFits:
+    """Work for the pool. The winner goes first, then the slowest."""
+
+    def __init__(self, records: Sequence[Record], threads: int) -> None:
+        ordered = [records[0], *sorted(records[1:], key=lambda record: -record.seconds)]
+        self.waiting = deque(FinalFit(one.candidate, threads if one is records[0] else 1) for one in ordered)
+        self.holds_every_cpu = False
+        self.patience = 60 + 20 * max(record.seconds for record in records)
+        self.trained: dict[str, Trained] = {}
+        self.causes: dict[str, str] = {}
+
+    def next_task(self) -> FinalFit | None:
+        if self.holds_every_cpu or not self.waiting:
+            return None
+        self.holds_every_cpu = self.waiting[0].threads > 1
+        return self.waiting.popleft()
+
+    def expected_seconds(self, task: FinalFit) -> float:
+        return math.inf
+
+    def hung_after(self, task: FinalFit) -> float:
+        return self.patience
+
+    def answered(self, event: Answered) -> None:
+        self.holds_every_cpu = False
+        if isinstance(event.answer, Trained):
+            self.trained[event.task.candidate.id] = event.answer
+        else:
+            self.causes[event.task.candidate.id] = f"Its final fit failed with {event.answer}."
+
+    def lost(self, event: Lost) -> None:
+        self.holds_every_cpu = False
+        if event.task.candidate.id not in self.causes:
+            self.waiting.appendleft(event.task)
+        self.causes[event.task.candidate.id] = event.cause or ""
