@@ -28,6 +28,7 @@ FOREST, LOGISTIC = FAMILIES["forest"], FAMILIES["logistic"]
 NATIVE = replace(FOREST, takes_categories=True)
 LEVELS = (0, 0, 0, 3, 300)
 EVERY_CHOICE = [{key: value} for key, values in PREPARE_CHOICES.items() for value in values[1:]]
+EVERY_CHOICE = [choice for choice in EVERY_CHOICE if "row_share" not in choice]  # see test_thinning.py
 BALANCES = PREPARE_CHOICES["balance"][1:]
 
 

@@ -94,11 +94,12 @@ def test_screening_cross_validates_the_best_of_the_sample_first(setup):
     assert max(screened, key=lambda record: record.early).recipe == promoted[0]
 
 
-def test_on_a_million_rows_the_boosters_are_screened_though_a_whole_fit_is_too_slow(setup):
+def test_on_a_million_rows_a_minute_is_spent_on_the_families_that_could_end_in_time(setup):
     spaces = load_spaces([])
     costs = Costs({space.family.name: space.family for space in spaces}, 1_000_000, 30, 5)
     strategy = build_strategy("auto", Setting(spaces, setup.metric, costs, seconds=60))
-    assert {arm.space.name for arm in strategy.open_arms(55)} == {"logistic", "lightgbm", "xgboost"}
+    hopeful = {arm.space.name for arm in strategy.open_arms(55)}
+    assert {"logistic", "lightgbm", "xgboost"} <= hopeful and not {"svc", "mlp"} & hopeful
 
 
 def test_folds_fitted_apart_join_into_the_same_records(setup, monkeypatch):

@@ -1,0 +1,91 @@
+"""What changes on a large table: folds side by side, threads for few slow fits, and fewer workers than CPUs."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from objectives.unit import Unit
+from search.backend import cpus
+from search.backend.pool import Answered
+from search.options import Options
+from search.planner import Costs, Machine, plan
+from search.setup import set_up
+from search.strategies import build_strategy
+from search.strategies.base import Setting
+from search.strategies.screening import Screening
+from search.work import SearchWork
+from spaces import Range, Space
+from spaces.loading import load_spaces
+
+ONE = Space("lightgbm", {"n_estimators": [3, 9]})
+
+
+def small(churn, space=ONE, **options):
+    options = Options(data=str(churn / "train.csv"), target="status", metric="log_loss", **options)
+    return set_up(options, [space], warm_up=False)
+
+
+def as_if_large(setup, machine):
+    """Its fits are planned as those of a million rows."""
+    costs, records = Costs(setup.families, 1_000_000, 30, setup.table.truth.splits), []
+    costs.observe = lambda unit, seconds: None
+    strategy = build_strategy("grid", Setting(setup.spaces, setup.metric, costs))
+    return SearchWork(strategy, setup.evaluator, costs, records.extend, machine=machine), records
+
+
+@pytest.mark.parametrize(
+    ("machine", "rounds"),
+    [
+        (Machine(2, 2), [[1, 1], [1, 1], [2]]),
+        (Machine(16, 16), [[3, 3, 3, 3, 4]]),
+        (Machine(2, 8), [[4, 4], [4, 4], [8]]),
+        (Machine(2, 1), [[1, 1], [1, 1], [1]]),
+    ],
+)
+def test_idle_cpus_go_to_the_last_fits_and_change_no_prediction(churn, machine, rounds):
+    work, records = as_if_large(setup := small(churn), machine)
+    seen = []
+    while units := list(filter(None, [work.next_task() for _ in range(machine.workers)])):
+        seen.append([unit.threads for unit in units])
+        for unit in units:
+            work.answered(Answered(unit, setup.evaluator(unit), "here", 1.0))
+    assert seen == rounds
+    (alone,) = setup.evaluator(Unit(tuple(plan([record.candidate for record in records], ONE.family))))
+    np.testing.assert_array_equal([one.predictions for one in records], [one.predictions for one in alone])
+
+
+def test_a_promoted_recipe_is_fitted_fold_by_fold_and_scores_as_a_plain_fit(churn):
+    space = Space("lightgbm", {"n_estimators": Range(5, 500), "learning_rate": 0.5})
+    setup, records, units = small(churn, space), [], []
+    strategy = Screening(Setting([space], setup.metric, costs := setup.costs(), seconds=1000), rows=300)
+    work = SearchWork(strategy, setup.evaluator, costs, records.extend, lambda: 1000)
+    while unit := work.next_task():
+        units.append(unit)
+        work.answered(Answered(unit, setup.evaluator(unit), "here", 0.05))
+    assert [unit.splits for unit in units] == [None, (4,), (3,), (2,), (1,), (0,)]
+    assert 5 < (last := records[-1]).candidate.params["n_estimators"] == units[-1].last_stop < 100
+    ((alone,),) = setup.evaluator(Unit(tuple(plan([last.candidate], space.family))))
+    np.testing.assert_array_equal(last.predictions, alone.predictions)
+
+
+def test_the_longer_the_time_the_more_of_a_million_rows_a_booster_trains_on(churn):
+    def share(seconds):
+        costs = Costs({space.family.name: space.family for space in spaces}, 1_000_000, 30, 5)
+        strategy = build_strategy("auto", Setting(spaces, metric, costs, seconds=seconds, machine=Machine(2, 2)))
+        (request,) = strategy.ask(seconds)
+        return request.recipe.params.get("row_share", 1)
+
+    spaces, metric = load_spaces(["lightgbm"]), small(churn).metric
+    assert share(30) < share(60) < share(300) == 1
+
+
+@pytest.mark.parametrize(
+    ("free", "limit", "workers"), [(8, None, 3), (8, "max", 3), (64, "5000000000", 1), (1, None, 1)]
+)
+def test_memory_limits_the_workers(monkeypatch, tmp_path, free, limit, workers):
+    monkeypatch.setattr(cpus.psutil, "virtual_memory", lambda: SimpleNamespace(available=free * 10**9))
+    monkeypatch.setattr(cpus, "CONTAINER_LIMIT", tmp_path / "memory.max")
+    if limit:
+        cpus.CONTAINER_LIMIT.write_text(limit)
+    assert cpus.workers_in_memory(table_bytes=600_000_000, prediction_bytes=8_000_000) == workers
