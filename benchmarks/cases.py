@@ -38,6 +38,8 @@ class SameCandidates(NamedTuple):
         if self.through == "SearchCV":
             ours, losses = bench.script("search_cv", **same, folds=self.folds)
         script, peer = ("keras_loop", "Keras") if self.family == "mlp" else ("grid", "GridSearchCV")
+        if self.through in ("cluster", "submit"):
+            same["through"], peer = self.through, f"{peer} on Ray"
         seconds, theirs = bench.peer(script, **same, folds=self.folds)
         gap = np.abs(np.subtract(losses, theirs)).max()
         agreement = "same losses" if gap < 1e-6 else f"best {min(losses):.4f} against {min(theirs):.4f}"

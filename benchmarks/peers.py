@@ -1,4 +1,4 @@
-"""What an expert would run in place of ours. `python -m benchmarks.peers NAME FILE.json` prints NAME(**file) as JSON.
+"""What an expert would run in place of ours. `python -m benchmarks.peers NAME FILE.json` prints NAME(**file).
 
 Each imports only what it needs, since its whole command is timed.
 """
@@ -180,5 +180,15 @@ def evaluate(table: str, model: str) -> float:
     return float(f1_score(y, lightgbm.Booster(model_file=model).predict(x) >= 0.5))
 
 
+def main(name: str, through: str | None = None, **arguments: Any) -> None:
+    if through:  # a cluster, which joblib's work then goes to
+        import ray.util.joblib
+
+        ray.init("auto", log_to_driver=False)
+        ray.util.joblib.register_ray()
+        joblib.parallel_config("ray")
+    print("Answer:", json.dumps(globals()[name](**arguments)))
+
+
 if __name__ == "__main__":
-    print(json.dumps(globals()[sys.argv[1]](**json.loads(Path(sys.argv[2]).read_text()))))
+    main(sys.argv[1], **json.loads(Path(sys.argv[2]).read_text()))
