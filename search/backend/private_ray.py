@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -22,6 +22,15 @@ SETTINGS = {
 
 # The dashboard asks cloud metadata addresses what it runs on, whatever the settings.
 UNWANTED_PROCESSES = ("start_api_server", "start_monitor", "start_log_monitor")
+# Its agents serve only metrics and runtime environments, and are three quarters of its start. The raylet insists on a
+# process for each: `cat` ends when it does. A port of -1 means that there is no such service.
+NO_AGENTS = [
+    *(f"--{agent}_agent_command=cat" for agent in ("dashboard", "runtime_env")),
+    *(
+        f"--{name}_port=-1"
+        for name in ("metrics_agent", "metrics_export", "dashboard_agent_listen", "runtime_env_agent")
+    ),
+]
 
 
 def start_private_ray(cpus: int, folder: Path, own_descriptor: int) -> None:
@@ -31,13 +40,14 @@ def start_private_ray(cpus: int, folder: Path, own_descriptor: int) -> None:
     # Without the first, Ray finds its own address by routing towards a public one. The token keeps other users out.
     os.environ.update(SETTINGS, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_AUTH_TOKEN=secrets.token_hex(32))
     import ray.tune
-    from ray._private import ray_constants
+    from ray._private import ray_constants, services
     from ray._private.node import Node
 
     nursery.open_nursery(folder, own_descriptor)
     ray_constants.SETUP_WORKER_FILENAME = nursery.__file__
     skipped: dict[str, Any] = dict.fromkeys(UNWANTED_PROCESSES, lambda *args, **kwargs: None)
-    with mock.patch.multiple(Node, **skipped):
+    start = partial(_without_agents, services.start_ray_process)
+    with mock.patch.multiple(Node, **skipped), mock.patch.object(services, "start_ray_process", start):
         ray.init(
             address="local",
             num_cpus=cpus,
@@ -48,6 +58,10 @@ def start_private_ray(cpus: int, folder: Path, own_descriptor: int) -> None:
             _temp_dir=str(folder),
         )
     _use_prestarted_workers()
+
+
+def _without_agents(start: Any, command: list[str], kind: str, **options: Any) -> Any:
+    return start(command + NO_AGENTS if kind == "raylet" else command, kind, **options)
 
 
 def _use_prestarted_workers() -> None:
