@@ -20,6 +20,11 @@ ENOUGH_OF_A_CLASS = 500
 """To tell recipes apart on a sample."""
 
 
+def bytes_needed(rows: int, columns: int) -> int:
+    """By a fold, with a learner's own form of it."""
+    return 12 * rows * columns
+
+
 class Prepared(NamedTuple):
     preparation: Preparation
     fold: Fold
@@ -49,7 +54,7 @@ class Folds:
     def _prepare(self, split: int | None, family: Family, choices: Mapping[str, Any], sample: int | None) -> Prepared:
         x, truth, levels = self.table.x, self.table.truth, self.table.schema.levels
         (training, weights), held = self._training_rows(split, choices, sample), self._held_rows(split, sample)
-        self._make_room(int(1.5 * x.itemsize * x.shape[1] * (len(training) + len(held))))
+        self._make_room(bytes_needed(len(training) + len(held), x.shape[1]))
         training_x = x if len(training) == len(x) else x[training]
         preparation, fold = prepare(
             training_x, truth.y[training], x[held], levels, truth.task, truth.classes, family, choices, self.seed

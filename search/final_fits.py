@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from objectives.model.member import Trained
@@ -35,13 +35,18 @@ def final_fits(setup: Setup, winner: Record) -> Allowance:
 class FinalFits:
     """Work for the pool. The winner goes first, then the slowest."""
 
-    def __init__(self, records: Sequence[Record], threads: int) -> None:
-        ordered = [records[0], *sorted(records[1:], key=lambda record: -record.seconds)]
-        self.waiting = deque(FinalFit(one.candidate, threads if one is records[0] else 1) for one in ordered)
+    def __init__(self, winner: Record, threads: int) -> None:
+        self.waiting = deque([FinalFit(winner.candidate, threads)])
+        self.seconds = {winner.candidate.id: winner.seconds}
         self.holds_every_cpu = False
-        self.patience = 60 + 20 * max(record.seconds for record in records)
         self.trained: dict[str, Trained] = {}
         self.causes: dict[str, str] = {}
+
+    def add(self, records: Iterable[Record]) -> None:
+        for record in sorted(records, key=lambda record: -record.seconds):
+            if record.candidate.id not in self.seconds:
+                self.seconds[record.candidate.id] = record.seconds
+                self.waiting.append(FinalFit(record.candidate))
 
     def next_task(self) -> FinalFit | None:
         if self.holds_every_cpu or not self.waiting:
@@ -53,7 +58,7 @@ class FinalFits:
         return math.inf
 
     def hung_after(self, task: FinalFit) -> float:
-        return self.patience
+        return 60 + 20 * max(self.seconds.values())
 
     def answered(self, event: Answered) -> None:
         self.holds_every_cpu = False

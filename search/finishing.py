@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from objectives.model.model import Mix, ModelFolder, write_model
 from objectives.model.verdict import verdict
-from search.backend.dispatch import dispatch
+from search.backend.dispatch import dispatch, feed
 from search.backend.pool import Pool
 from search.files import replacing, write_whole
 from search.final_fits import FinalFits, final_fits
@@ -21,23 +21,28 @@ from search.setup import Setup
 GRACE_SECONDS = 0.9
 
 
-def write_leaderboard(setup: Setup, run: RunFolder) -> tuple[Results, Leaderboard]:
-    results = Results([run])
-    limits = None
+def write_leaderboard(setup: Setup, results: Results) -> Leaderboard:
+    run, limits = results.first, None
     if setup.options.time and (winner := best_of(setup.metric, results.records.values())):
         limits = {"seconds": final_fits(setup, winner).for_members, "free": winner.candidate.id}
     run.store.put_note("blend_limits", limits)
     board = build_leaderboard(results, setup.metric)
     write_whole(run.path / LEADERBOARD, as_csv(board, None))
     cache_leaderboard(run, board)
-    return results, board
+    return board
 
 
 def finish(setup: Setup, run: RunFolder, pool: Pool, observer: Observer, deadline: float) -> Leaderboard:
-    results, board = write_leaderboard(setup, run)
-    if not board.candidates:
-        return board
-    saved = _save_models(setup, results, board.mixes, pool, observer, deadline)
+    results = Results([run])
+    if not (winner := best_of(setup.metric, results.records.values())):
+        return write_leaderboard(setup, results)
+    fits = FinalFits(winner, final_fits(setup, winner).threads)
+    pool.local = True  # a trial that was stopped at the deadline takes seconds to come back
+    feed(pool, fits)  # the winner is fitted while the leaderboard is worked out
+    board = write_leaderboard(setup, results)
+    fits.add(results.records[id_] for mix in board.mixes.values() for id_ in mix.weights)
+    dispatch(pool, fits, lambda: deadline + GRACE_SECONDS - time.monotonic())
+    saved = _save_models(setup, run, board.mixes, fits, observer)
     if "winner" in saved and setup.table.holdout:
         model = ModelFolder(run.path / MODEL).load(trust=True)
         x, y = setup.table.holdout
@@ -57,18 +62,14 @@ def write_report_in_time(run: RunFolder, board: Leaderboard, observer: Observer,
 
 
 def _save_models(
-    setup: Setup, results: Results, mixes: Mapping[str, Mix], pool: Pool, observer: Observer, deadline: float
+    setup: Setup, run: RunFolder, mixes: Mapping[str, Mix], fits: FinalFits, observer: Observer
 ) -> Mapping[str, Mix]:
-    needed = [results.records[id_] for id_ in dict.fromkeys(id_ for mix in mixes.values() for id_ in mix.weights)]
-    fits = FinalFits(needed, final_fits(setup, needed[0]).threads)
-    pool.local = True  # a trial that was stopped at the deadline takes seconds to come back
-    dispatch(pool, fits, lambda: deadline + GRACE_SECONDS - time.monotonic())
     saved = {name: mix for name, mix in mixes.items() if mix.weights.keys() <= fits.trained.keys()}
     for name in mixes.keys() - saved.keys():
         cause = next((fits.causes[id_] for id_ in mixes[name].weights if id_ in fits.causes), "The time was up.")
         observer.say(f"The {name} is not saved. {cause} `predict` and `export` will fit it when they need it.")
-    with replacing(results.first.path / MODEL) as folder:
+    with replacing(run.path / MODEL) as folder:
         metric = {"name": setup.metric.name, "cut": setup.options.cut}
         write_model(folder, setup.table.schema, metric, saved, list(fits.trained.values()))
-    results.first.store.put_note("model_of", results.first.store.version())
+    run.store.put_note("model_of", run.store.version())
     return saved

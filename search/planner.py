@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from objectives.folds import CACHE_BYTES, bytes_needed
 from objectives.unit import Request, Unit
 from spaces.candidate import Candidate
 from spaces.family import Family
@@ -14,6 +15,8 @@ UNIT_SECONDS = 0.25
 UNIT_SECONDS_A_WORKER = 0.02
 """Units grow with a large pool, so that one driver can still feed it."""
 SPLIT_ABOVE_SECONDS = 2.0
+BATCH_SECONDS, BATCH_CANDIDATES = 240.0, 32
+"""The most that goes through a large table's folds together: it is all unfinished, and in memory, until the last."""
 THREADS_ABOVE_SECONDS = 2.0
 MOST_THREADS = 8
 
@@ -60,6 +63,11 @@ class Costs:
         """The guess, for some other number of rows."""
         return family.cost(int(rows), self.columns) * (self.outputs if family.per_class else 1)
 
+    @property
+    def folds_are_kept(self) -> bool:
+        """Whether a worker has room for every prepared fold at once."""
+        return self.splits * bytes_needed(self.rows, self.columns) <= CACHE_BYTES
+
     def of_recipe(self, family: str) -> float:
         """On every split."""
         return self.mean.get(family, self.guess[family]) * self.splits
@@ -88,8 +96,22 @@ class Costs:
         return 1.0 if unit.splits is None else len(unit.splits) / self.splits
 
 
+def is_enough(requests: Sequence[Request], costs: Costs, unit_seconds: float, seconds_left: float) -> bool:
+    """Small requests travel together. Raced ones do not: each should know what the last one found."""
+    if requests[-1].race:
+        return True
+    seconds = costs.of_unit(Unit(tuple(requests)))
+    if costs.folds_are_kept:
+        return 2 * seconds >= unit_seconds or not costs.mean
+    candidates = sum(len(request.candidates) for request in requests)
+    return 2 * candidates > BATCH_CANDIDATES or 2 * seconds >= min(BATCH_SECONDS, seconds_left / 4)
+
+
 def units(requests: Sequence[Request], costs: Costs) -> list[Unit]:
-    """Slow work goes out a fold at a time, so that the workers finish one candidate before starting more."""
+    """Slow work goes out a fold at a time, so that the workers finish one candidate before starting more.
+
+    Where they cannot keep every fold, they finish one fold first, and so prepare it once.
+    """
     whole = Unit(tuple(requests))
     races = [request.race for request in requests if request.race]
     if any(race.apart for race in races):  # the last block of an ordered table is the slowest, and sets the pace
@@ -99,4 +121,5 @@ def units(requests: Sequence[Request], costs: Costs) -> list[Unit]:
     # Where one fold is that slow too, trees reach their depth limits and recipes have little to share.
     apart = costs.of_unit(whole) / costs.splits > SPLIT_ABOVE_SECONDS
     groups = [(request,) for request in requests] if apart else [whole.requests]
-    return [Unit(group, (split,)) for group in groups for split in range(costs.splits)]
+    pieces = [Unit(group, (split,)) for group in groups for split in range(costs.splits)]
+    return pieces if costs.folds_are_kept else sorted(pieces, key=lambda unit: unit.splits or ())

@@ -20,6 +20,7 @@ from search.observer import Observer
 from search.options import Options
 from search.results.folder import MANIFEST, RunFolder, check_vacant, locked, write_manifest
 from search.results.leaderboard import Leaderboard
+from search.results.results import Results
 from search.searching import Search
 from search.setup import Setup, early_modules, set_up
 from search.text import duration
@@ -105,7 +106,7 @@ def _search(setup: Setup, run: RunFolder, observer: Observer, started: float) ->
         except KeyboardInterrupt as interrupt:
             pool.close()
             observer.say(f"Stopped. What had finished is kept. Go on with: python -m search resume {run.path}")
-            return Outcome(run.path, write_leaderboard(setup, run)[1], interrupt)
+            return Outcome(run.path, write_leaderboard(setup, Results([run])), interrupt)
         except WorkersLost as error:
             raise RunError(f"{error} What had finished is kept: python -m search resume {run.path}") from None
     return Outcome(run.path, board)

@@ -128,7 +128,7 @@ class Search:
 
     def _expected_seconds_left(self) -> float | None:
         done, left = self.strategy.share_done, self.seconds_left()
-        if done is not None and done > self.share_before:
-            pace = self.work.worker_seconds / (done - self.share_before)
-            return min(left, pace * (1 - done) / max(1, len(self.pool.busy), self.pool.cpus if self.pool.local else 1))
+        if done is not None and self.costs.tried:
+            workers = max(1, len(self.pool.busy), self.pool.cpus if self.pool.local else 1)
+            return min(left, self.work.seconds_to_go(done - self.share_before, 1 - done) / workers)
         return left if done is None and left < math.inf else None

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from objectives.evaluation import Evaluator
 from objectives.unit import Record, Request, Trace, Unit, failed
 from search.backend.pool import Answered, Lost
-from search.planner import UNIT_SECONDS, Costs, Machine, units
+from search.planner import UNIT_SECONDS, Costs, Machine, is_enough, units
 from search.strategies.base import Strategy
 
 ATTEMPTS = 3
@@ -52,6 +52,13 @@ class SearchWork:
             unit = replace(unit, last_stop=self._last_stop(unit), threads=self._threads(unit, lent))
         self.running.add(unit)
         return unit
+
+    def seconds_to_go(self, share_done: float, share_left: float) -> float:
+        """Of workers' time, for that share of the search. Until some of it is done, only what is planned is known."""
+        if share_done <= 0:
+            return sum(map(self.costs.of_unit, self.waiting))
+        unsettled = sum(joining.seconds for joining in self.joining.values())
+        return max(0.0, (self.worker_seconds - unsettled) / share_done * share_left - unsettled)
 
     def expected_seconds(self, unit: Unit) -> float:
         return self.costs.of_unit(unit)
@@ -97,15 +104,10 @@ class SearchWork:
         return max(1, min(most, (machine.cpus - len(self.running) - lent) // min(idle, 1 + len(self.waiting))))
 
     def _plan_more(self) -> bool:
-        """Small requests travel together. Raced ones do not: each should know what the last one found."""
         requests: list[Request] = []
         while more := self.strategy.ask(self.seconds_left()):
             requests += more
-            if (
-                more[0].race
-                or 2 * self.costs.of_unit(Unit(tuple(requests))) >= self.unit_seconds
-                or not self.costs.mean
-            ):
+            if is_enough(requests, self.costs, self.unit_seconds, self.seconds_left()):
                 break
         self.waiting.extend(units(requests, self.costs) if requests else ())
         return bool(requests)

@@ -26,13 +26,15 @@ class Numbers:
         fill, centre, spread = np.zeros(x.shape[1]), np.zeros(x.shape[1]), np.ones(x.shape[1])
         for column in np.flatnonzero(continuous):
             values = x[:, column].copy()
-            values = values[~np.isnan(values)]
+            if (missing := np.isnan(values)).any():
+                values = values[~missing]
             if not len(values):
                 continue
             if log and _log_helps(values):
                 logged[column], values = True, _signed_log(values)
             if impute:
                 fill[column] = np.median(values)
+            if impute and len(values) < len(x):
                 values = np.append(values, np.full(len(x) - len(values), fill[column]))
             if scale:
                 centre[column], spread[column] = values.mean(), _spread(values)

@@ -130,11 +130,11 @@ class _Reader:
             return None
         if has_quotes and (f'{self.separator} "' in block or block.count('"') % 2):
             return None
-        raw = block.encode()
+        piece = max(2**18, 2**13 * len(self.layout.columns))  # one that stays in the processor's cache parses sooner
         try:
             batch = arrow_csv.read_csv(
-                pa.BufferReader(raw),
-                arrow_csv.ReadOptions(column_names=self.layout.columns, use_threads=False, block_size=len(raw) + 1),
+                pa.BufferReader(block.encode()),
+                arrow_csv.ReadOptions(column_names=self.layout.columns, use_threads=False, block_size=piece),
                 arrow_csv.ParseOptions(delimiter=self.separator, newlines_in_values=has_quotes),
                 arrow_csv.ConvertOptions(
                     column_types=dict.fromkeys(self.layout.columns, pa.string())

@@ -34,7 +34,7 @@ def dispatch(
     """Return True when the work is done, or False when the time is up. Tasks still running then are killed."""
     waiting = None
     while (left := seconds_left()) > 0:
-        waiting = _feed(pool, work, waiting)
+        waiting = feed(pool, work, waiting)
         if waiting is None and not pool.busy and (waiting := work.next_task()) is None:
             return True
         _report(work, pool.events(min(TICK, left)))
@@ -52,8 +52,8 @@ def dispatch(
     return False
 
 
-def _feed(pool: Pool, work: Work, waiting: Any | None) -> Any | None:
-    """Returns the task that no worker was ready for."""
+def feed(pool: Pool, work: Work, waiting: Any | None = None) -> Any | None:
+    """Give the ready workers tasks, `waiting` first. Returns it if none was ready."""
     workers = pool.usable()
     for queued in (0, 1):
         for worker in workers:

@@ -64,7 +64,8 @@ def test_a_promoted_recipe_is_fitted_fold_by_fold_and_scores_as_a_plain_fit(chur
         units.append(unit)
         work.answered(Answered(unit, setup.evaluator(unit), "here", 0.05))
     assert [unit.splits for unit in units] == [None, (4,), (3,), (2,), (1,), (0,)]
-    assert 5 < (last := records[-1]).candidate.params["n_estimators"] == units[-1].last_stop < 100
+    last = records[-1]
+    assert 5 < last.candidate.params["n_estimators"] == units[-1].last_stop < 100
     ((alone,),) = setup.evaluator(Unit(tuple(plan([last.candidate], space.family))))
     np.testing.assert_array_equal(last.predictions, alone.predictions)
 
@@ -89,3 +90,8 @@ def test_memory_limits_the_workers(monkeypatch, tmp_path, free, limit, workers):
     if limit:
         cpus.CONTAINER_LIMIT.write_text(limit)
     assert cpus.workers_in_memory(table_bytes=600_000_000, prediction_bytes=8_000_000) == workers
+
+
+def test_folds_too_large_to_keep_are_each_gone_through_once_for_several_recipes(churn):
+    work, _ = as_if_large(small(churn, Space("logistic", {"C": [0.1, 1, 10]}), folds=3), Machine())
+    assert [unit.splits[0] for unit in iter(work.next_task, None)] == [0, 0, 0, 1, 1, 1, 2, 2, 2]
