@@ -60,11 +60,11 @@ class Bench:
             saved.write_text(json.dumps([timing.seconds, answer]))
         return tuple(json.loads(saved.read_text()))
 
-    def search(self, table: Path, space: dict | None = None, through: str = "command", **options: Any) -> Timing:
+    def search(self, table: Path, grid: dict | None = None, through: str = "command", **options: Any) -> Timing:
         """Leaves the run in `self.run`."""
         shutil.rmtree(self.run, ignore_errors=True)
-        if space:
-            (file := self.folder / "space.toml").write_text(tomli_w.dumps(space))
+        if grid:
+            (file := self.folder / "space.toml").write_text(tomli_w.dumps(grid))
             options["space"] = str(file)
         (config := self.folder / "config.toml").write_text(tomli_w.dumps({"target": "y", **options}))
         if through == "Python":

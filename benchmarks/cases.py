@@ -111,14 +111,14 @@ def articles() -> Iterator[SameCandidates]:
         "colsample_bylevel": [0.5],
         "gamma": [0.05, 0.15],
     }
-    forest = {"n_estimators": [50, 100, 200], "max_features": ["sqrt"]}
-    for through, target in (("command", 4), ("SearchCV", 4), ("cluster", 1)):
-        yield SameCandidates("`xgboost-grid`", "breast-cancer", through, *listed("xgboost-grid"), 10, target)
+    forest, boosting = {"n_estimators": [50, 100, 200], "max_features": ["sqrt"]}, {"subsample": [0.75]}
+    for through in ("command", "SearchCV"):
+        yield SameCandidates("`xgboost-grid`", "breast-cancer", through, *listed("xgboost-grid"), 10, 4)
     yield SameCandidates("`xgboost-grid`, a slice", "magic04", "command", *listed("xgboost-grid", **xgboost), 5, 1.7)
     yield SameCandidates("`forest-grid`", "breast-cancer", "command", *listed("forest-grid"), 5, 2)
     yield SameCandidates("`forest-grid`, a slice", "credit", "command", *listed("forest-grid", **forest), 3, 1.7)
-    for table in ("breast-cancer", "credit"):
-        yield SameCandidates("`boosting-grid`", table, "command", *listed("boosting-grid"), 5, 3)
+    yield SameCandidates("`boosting-grid`", "breast-cancer", "command", *listed("boosting-grid"), 5, 3)
+    yield SameCandidates("`boosting-grid`, a slice", "credit", "command", *listed("boosting-grid", **boosting), 5, 3)
 
 
 def grid_of(family: str, table: str) -> dict[str, Any]:

@@ -156,8 +156,8 @@ def _without_the_unaffordable(setup: Setup) -> Setup:
     whole_fit = min((costs.of_recipe(name) for name in setup.families.keys() - seconds.keys()), default=0.0)
     if setup.options.strategy == "auto" and whole_fit > budget / 2:
         warnings.append(
-            f"{duration(budget)} is short for a table this large: models may train on only a share of its rows "
-            "(row_share), and be weaker than they could be. "
+            f"{duration(budget)} is short for a table this large: models may get fewer trees, or only a share "
+            "of its rows (row_share), and be weaker than they could be. "
             f"Give --time {math.ceil(5 * whole_fit / 60)}m, or fewer --folds."
         )
     return replace(setup, spaces=kept, warnings=[*setup.warnings, *warnings])

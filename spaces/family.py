@@ -40,6 +40,8 @@ class Family:
     stop: str | None = None
     """The parameter whose smaller values a fit passes through on its way."""
     default_stop: int = 1
+    rate: str | None = None
+    """A booster's parameter that makes up for fewer stops. Its `cost` is then that of `default_stop` trees."""
     together: tuple[str, ...] = ()
     """Recipes that differ only in these go to one worker, whose learner shares work between them."""
 

@@ -80,11 +80,12 @@ class Space:
         """With its parameters in the space's order."""
         return Candidate(self.family.name, {name: values[name] for name in self.params if name in values})
 
-    def with_choice(self, name: str, value: Any) -> "Space":
-        """A copy with one [prepare] choice fixed, in its family's starting points too."""
-        space = copy.copy(self)
-        space.params = {**self.params, name: Choice((value,))}
-        space.family = replace(self.family, starts=tuple({**start, name: value} for start in self.family.starts))
+    def narrowed(self, name: str, values: Values) -> "Space":
+        """A copy with other values for one parameter. Starting points that fall outside them take the first."""
+        space, first = copy.copy(self), {name: values.at(0)}
+        space.params = {**self.params, name: values}
+        starts = (own if name in own and own[name] in values else {**own, **first} for own in self.family.starts)
+        space.family = replace(self.family, starts=tuple(starts))
         return space
 
     def sample(self, random: Random) -> Candidate:

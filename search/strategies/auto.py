@@ -1,11 +1,11 @@
-"""`auto`: `tpe` that also drops clear losers after the first folds and fits its work to the time left."""
+"""`auto`: `tpe` that also drops clear losers after the first folds and leaves out what time does not allow."""
 
 import numpy as np
 
 from objectives.unit import Request
 from search.strategies.arm import Arm
-from search.strategies.base import at_every_stop, raced
-from search.strategies.tpe import Tpe
+from search.strategies.base import raced
+from search.strategies.tpe import MOST_OF_BUDGET, Tpe
 from spaces.candidate import Candidate
 
 BAR_QUANTILE = 0.6
@@ -14,10 +14,6 @@ FIELD_A_FAMILY = 5
 FAR_BEHIND = 4
 """In distances from the best of the field to its middle."""
 CHEAP_SECONDS = 1.0
-MOST_OF_BUDGET = 0.25
-"""For one recipe, and for a family's first with its warm-up."""
-MOST_OF_TIME_LEFT = 0.75
-"""A late winner still needs its final fit."""
 
 
 class Auto(Tpe):
@@ -28,9 +24,7 @@ class Auto(Tpe):
         return affordable if affordable or self.seen else sorted(arms, key=self.cost)[:1]
 
     def request(self, arm: Arm, recipe: Candidate, seconds_left: float) -> Request:
-        request = at_every_stop(arm.space, recipe)
-        seconds = min(MOST_OF_TIME_LEFT * seconds_left, max(MOST_OF_BUDGET * self.setting.seconds, 2 * self.cost(arm)))
-        return raced(request, bar=self._bar(arm), seconds_a_fit=seconds / self.setting.costs.splits)
+        return raced(super().request(arm, recipe, seconds_left), bar=self._bar(arm))
 
     def _bar(self, arm: Arm) -> float | None:
         """Each family races against itself, since a blend gains more from a weaker family than from a leader's twin.

@@ -22,7 +22,7 @@ class Coordinate:
             self._learn(recipe, records)
         self.walks = [(space, self._walk(space)) for space in setting.spaces]
         self.seen: set[str] = set()
-        self.waiting: deque[Request] = deque()
+        self.waiting: deque[tuple[Space, Candidate]] = deque()
 
     def ask(self, seconds_left: float) -> list[Request]:
         while not self.waiting and self.seen <= self.values.keys():
@@ -32,8 +32,8 @@ class Coordinate:
             for space, recipe in steps:
                 if recipe.id not in self.seen and len(self.seen) < (self.setting.limit or math.inf):
                     self.seen.add(recipe.id)
-                    self.waiting.extend([] if recipe.id in self.values else [at_every_stop(space, recipe)])
-        return [self.waiting.popleft()] if self.waiting else []
+                    self.waiting.extend([] if recipe.id in self.values else [(space, recipe)])
+        return [at_every_stop(*self.waiting.popleft(), self.setting.a_fit(seconds_left))] if self.waiting else []
 
     def tell(self, request: Request, records: Sequence[Record], seconds: float) -> None:
         self._learn(request.recipe, records)

@@ -1,15 +1,15 @@
-"""`auto` on a table so large that only a few recipes can be cross-validated: choose them on a sample of its rows."""
+"""`auto` with time to cross-validate only a few recipes: choose them on one fold, or on a sample of its rows."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from statistics import median_low
 from typing import NamedTuple
 
 from objectives.unit import Record, Request
+from search.planner import Costs
 from search.strategies.arm import Arm
 from search.strategies.auto import Auto
-from search.strategies.base import Setting, Strategy, at_every_stop, raced
+from search.strategies.base import Setting, Strategy, at_every_stop, hurried, least_share, raced
 from search.strategies.tpe import Tpe
 from spaces.candidate import Candidate
 from spaces.family import PREPARE_CHOICES, Family
@@ -18,12 +18,14 @@ from spaces.values import Choice
 
 SCREENING_SHARE = 0.2
 FITS_A_WORKER = 30
-LEAST_ROWS = 5000
+LEAST_ROWS = 3000
+ROWS_WORTH_ALL = 30_000
+"""Below this, rows add more than the trees that leaving them out would pay for."""
 USABLE_SHARE = 0.9
 """Of the time left, for a recipe's folds and its final fit. The rest allows for the report and for slow folds."""
 FINAL_FIT = 1.6
 """What is set aside for it, in fits of a fold."""
-SHORTLIST = 8
+SHORTLIST, A_FAMILY = 8, 4
 CUT_SHORT = 3
 """A fit with stops can be ended this many times sooner and still give a model."""
 MOST_WARM_UP = 0.04
@@ -38,12 +40,16 @@ class Screened(NamedTuple):
     recipe: Candidate
 
 
+def quickest_booster(costs: Costs) -> str | None:
+    return min((name for name in costs.guess if costs.families[name].rate), key=costs.guess.__getitem__, default=None)
+
+
 def auto(setting: Setting) -> Strategy:
     costs = setting.costs
-    typical = median_low(sorted(costs.guess.values())[:4])
+    typical = costs.guess.get(quickest_booster(costs) or "") or median_low(sorted(costs.guess.values())[:4])
     rows = max(LEAST_ROWS, costs.rows * setting.seconds * SCREENING_SHARE / (FITS_A_WORKER * typical))
-    is_large = typical * costs.splits > setting.seconds / 6 and rows < costs.rows / 3
-    return Screening(setting, int(rows)) if is_large else Auto(setting)
+    is_large = typical * costs.splits > setting.seconds / 6
+    return Screening(setting, int(min(rows, costs.rows))) if is_large else Auto(setting)
 
 
 class Screening(Tpe):
@@ -59,15 +65,14 @@ class Screening(Tpe):
         self.slowdown: dict[str, float] = {}
         """By family: what a promoted recipe took, over what its screening foretold."""
         self.screen_until = math.inf
-        self.setting = setting
-        super().__init__(replace(setting, spaces=[self._within_time(space) for space in setting.spaces]))
+        super().__init__(setting)
 
     def ask(self, seconds_left: float) -> list[Request]:
         if self.screen_until == math.inf:
             self.screen_until = (1 - SCREENING_SHARE) * seconds_left
         if (seconds_left > self.screen_until or not self.screened) and (requests := super().ask(seconds_left)):
             return requests
-        for place, one in enumerate(sorted(self.screened.values(), key=lambda one: -one.value)[:SHORTLIST]):
+        for place, one in enumerate(self._shortlist()):
             family = one.arm.space.family
             seconds = self._seconds_a_fit(family, seconds_left)
             # Even cut short, the best of the sample is worth more than an idle worker.
@@ -77,7 +82,10 @@ class Screening(Tpe):
         if self.screened and not self.promoted:  # the estimates may be wrong, so something is always tried
             cheapest = min(self.screened.values(), key=lambda one: one.seconds)
             return [self._promote(cheapest, self._seconds_a_fit(cheapest.arm.space.family, seconds_left))]
-        return []
+        if self.running or seconds_left < self.setting.seconds / 3:
+            return []
+        self.screen_until = (1 - SCREENING_SHARE) * seconds_left  # they were quick, so there is time for another round
+        return super().ask(seconds_left)
 
     def open_arms(self, seconds_left: float) -> list[Arm]:
         arms = super().open_arms(seconds_left)
@@ -89,7 +97,7 @@ class Screening(Tpe):
     def request(self, arm: Arm, recipe: Candidate, seconds_left: float) -> Request:
         """A recipe is judged by as much of it as could be afforded on whole folds."""
         seconds = self._seconds_a_fit(arm.space.family, self.screen_until) / self._scale(recipe)
-        return raced(at_every_stop(arm.space, recipe), sample=self.rows, seconds_a_fit=seconds)
+        return raced(at_every_stop(arm.space, recipe, seconds), sample=self.rows)
 
     def learn(self, arm: Arm, recipe: Candidate, records: Sequence[Record], seconds: float) -> None:
         first = records[0]
@@ -101,18 +109,28 @@ class Screening(Tpe):
             if foretold := self.screened.get(recipe.id):
                 self.slowdown[recipe.family] = seconds / self.setting.costs.splits / max(foretold.seconds, 1e-3)
 
-    def _within_time(self, space: Space) -> Space:
-        if "row_share" in space.params:
-            return space
-        shares = PREPARE_CHOICES["row_share"]
-        worthwhile = [share for share in shares if share * self.setting.costs.rows >= 1.5 * self.rows] or [1]
-        share = next((one for one in worthwhile if self._load(space.family, one) <= 1), worthwhile[-1])
-        return space if share == 1 else space.with_choice("row_share", share)
+    def within_time(self, space: Space) -> Space:
+        costs, least = self.setting.costs, max(1.5 * self.rows, ROWS_WORTH_ALL)
+        shares = [share for share in PREPARE_CHOICES["row_share"] if share * costs.rows >= least] or [1]
+        share = next((one for one in shares if self._load(space.family, one) <= 1), shares[-1])
+        if share < 1 and "row_share" not in space.params:
+            space = space.narrowed("row_share", Choice((share,)))
+        return hurried(space, costs, self._seconds_a_fit(space.family, (1 - SCREENING_SHARE) * self.setting.seconds))
+
+    def _shortlist(self) -> list[Screened]:
+        """One family's variants must leave room for the others, which a blend gains from."""
+        listed: list[Screened] = []
+        for one in sorted(self.screened.values(), key=lambda one: -one.value):
+            if len(listed) < SHORTLIST and sum(other.arm is one.arm for other in listed) < A_FAMILY:
+                listed.append(one)
+        return listed
 
     def _is_hopeful(self, space: Space) -> bool:
-        family, shares = space.family, space.params.get("row_share", Choice((1,))).scan(0)
-        in_time = self._load(family, min(shares)) <= (CUT_SHORT if family.stop else 1)
-        return in_time and family.warm_up <= MOST_WARM_UP * self.setting.seconds
+        """The quickest booster always is: even a few of its trees can beat every other family."""
+        family = space.family
+        in_time = self._load(family, least_share(space)) <= (CUT_SHORT if family.stop else 1)
+        is_warm_soon = family.warm_up <= MOST_WARM_UP * self.setting.seconds
+        return (in_time and is_warm_soon) or family.name == quickest_booster(self.setting.costs)
 
     def _load(self, family: Family, share: float) -> float:
         """What a fit on that share of the rows wants, over the time that there will be."""
@@ -132,5 +150,5 @@ class Screening(Tpe):
 
     def _promote(self, screened: Screened, seconds: float) -> Request:
         self.promoted.add(screened.recipe.id)
-        request = at_every_stop(screened.arm.space, screened.recipe)
-        return self.begin(screened.arm, raced(request, apart=True, seconds_a_fit=seconds))
+        request = at_every_stop(screened.arm.space, screened.recipe, seconds)
+        return self.begin(screened.arm, raced(request, apart=True))

@@ -5,18 +5,21 @@ from collections.abc import Sequence
 
 from objectives.unit import Record, Request
 from search.strategies.arm import Arm
-from search.strategies.base import Setting, at_every_stop
+from search.strategies.base import Setting, at_every_stop, hurried
 from spaces.candidate import Candidate
+from spaces.space import Space
 
 SHARE_BY_RANK = 0.55
 """Each space gets this much of the time of the one ranked above it."""
+MOST_OF_BUDGET = 0.25
+"""For one recipe."""
 
 
 class Tpe:
     def __init__(self, setting: Setting) -> None:
         self.setting = setting
-        # A resumed run must not propose its first recipes again.
-        self.arms = [Arm(space, (setting.seed + len(setting.history)) % 2**32) for space in setting.spaces]
+        seed = (setting.seed + len(setting.history)) % 2**32  # a resumed run must not propose its first recipes again
+        self.arms = [Arm(self.within_time(space), seed) for space in setting.spaces]
         self.seen: set[str] = set()
         self.running: dict[str, Arm] = {}
         for recipe, records in setting.history_by_recipe():
@@ -54,11 +57,16 @@ class Tpe:
     def learn(self, arm: Arm, recipe: Candidate, records: Sequence[Record], seconds: float) -> None:
         arm.learn(recipe, records, self.setting.best_value(records), seconds)
 
+    def within_time(self, space: Space) -> Space:
+        costs = self.setting.costs
+        return hurried(space, costs, MOST_OF_BUDGET * self.setting.seconds / costs.splits)
+
     def open_arms(self, seconds_left: float) -> list[Arm]:
         return [arm for arm in self.arms if not arm.used_up]
 
     def request(self, arm: Arm, recipe: Candidate, seconds_left: float) -> Request:
-        return at_every_stop(arm.space, recipe)
+        most = max(MOST_OF_BUDGET * self.setting.seconds, 2 * self.cost(arm))
+        return at_every_stop(arm.space, recipe, min(most / self.setting.costs.splits, self.setting.a_fit(seconds_left)))
 
     def cost(self, arm: Arm) -> float:
         return self.setting.costs.of_recipe(arm.space.family.name)

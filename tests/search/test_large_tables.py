@@ -95,3 +95,19 @@ def test_memory_limits_the_workers(monkeypatch, tmp_path, free, limit, workers):
 def test_folds_too_large_to_keep_are_each_gone_through_once_for_several_recipes(churn):
     work, _ = as_if_large(small(churn, Space("logistic", {"C": [0.1, 1, 10]}), folds=3), Machine())
     assert [unit.splits[0] for unit in iter(work.next_task, None)] == [0, 0, 0, 1, 1, 1, 2, 2, 2]
+
+
+@pytest.mark.parametrize(("rows", "columns", "classes"), [(2000, 2000, 1), (10_000, 30, 20), (300_000, 100, 7)])
+def test_a_booster_is_tried_however_short_the_time_with_a_rate_that_few_trees_can_use(churn, rows, columns, classes):
+    spaces = load_spaces([])
+    costs = Costs({space.family.name: space.family for space in spaces}, rows, columns, 5, classes)
+    strategy = build_strategy("auto", Setting(spaces, small(churn).metric, costs, seconds=20, machine=Machine(2, 2)))
+    (arm,) = [arm for arm in strategy.open_arms(18) if arm.space.name == "lightgbm"]
+    assert len(arm.starts) == 5 and all(recipe.params["learning_rate"] > 0.1 for recipe in arm.starts)
+
+
+@pytest.mark.parametrize("name", ["auto", "tpe", "coordinate"])
+def test_no_ladder_is_allowed_longer_than_the_time_left(churn, name):
+    setup = small(churn, *load_spaces(["lightgbm"]))
+    (request,) = build_strategy(name, Setting(setup.spaces, setup.metric, setup.costs(), seconds=60)).ask(10)
+    assert 5 * request.race.seconds_a_fit < 10
