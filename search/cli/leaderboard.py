@@ -1,3 +1,4 @@
+import gc
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 from pathlib import Path
@@ -24,6 +25,7 @@ def arguments(parser: ArgumentParser) -> None:
 def main(arguments: Namespace) -> None:
     if arguments.top is not None and arguments.top < 1:
         raise InputError(f"--top {arguments.top} shows nothing. Give 1 or more.")
+    gc.disable()  # it makes no cycles, and looking for them is a quarter of a large run's time
     with ExitStack() as stack:
         runs = [stack.enter_context(RunFolder(path)) for path in arguments.runs]
         board = leaderboard(runs, arguments.metric, None if arguments.cut is None else parse_cut(arguments.cut))

@@ -1,7 +1,9 @@
 """Arguments that several commands take."""
 
+import sys
 from argparse import ArgumentParser, Namespace, _ActionsContainer
 from dataclasses import fields
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -68,6 +70,20 @@ def model_and_rows(arguments: Namespace, **reading: Any) -> tuple["Model", "Rows
     from objectives.table.scoring import read_rows
     from search.models import open_model
 
+    if not arguments.trust:  # a user's own estimator may be one of the classes that this leaves out
+        saved = {file.stem for folder in (arguments.run, arguments.run / "model") for file in folder.glob("*/*")}
+        _import_without_scikit_learn(saved & {"lightgbm", "xgboost"})
     model = open_model(arguments.run, model_choice(arguments))
     options = {"header": arguments.header, "sheet": arguments.sheet, "na": tuple(arguments.na or ())}
     return model, read_rows(arguments.data, model.schema, **options, **reading)
+
+
+def _import_without_scikit_learn(libraries: set[str]) -> None:
+    """Where they can, they import it for their estimator classes, which takes longer than scoring most files."""
+    if "sklearn" not in sys.modules:
+        sys.modules["sklearn"] = None  # type: ignore[assignment]
+        try:
+            for library in libraries:
+                import_module(library)
+        finally:
+            del sys.modules["sklearn"]

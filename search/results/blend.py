@@ -57,12 +57,10 @@ def find_blend(results: Results, seconds: float = math.inf, free: str | None = N
 
 def _leaders(results: Results, seconds: float, free: str | None) -> Sequence[Record]:
     """The best few recipes of each family, each at its best stop. Every family's best comes before any second best."""
-    finished = [
-        record
-        for record in results.with_status("finished")
-        if record.candidate.id in results.kept
-        and (record.candidate.id == free or final_fit_seconds(record, results.truth) <= seconds)
-    ]
+    finished = [record for record in results.with_status("finished") if record.candidate.id in results.kept]
+    if seconds < math.inf:
+        truth = results.truth
+        finished = [one for one in finished if one.candidate.id == free or final_fit_seconds(one, truth) <= seconds]
     places: Counter[str] = Counter()
     placed: dict[str, tuple[int, Record]] = {}
     for record in sorted(finished, key=lambda record: (-record.scored.companion, record.candidate.id)):

@@ -1,5 +1,6 @@
 """The records of one run, or of several on the same data and folds."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -39,7 +40,13 @@ class Results:
 
     def predictions(self, id_: str) -> np.ndarray:
         """Out of fold, in `Truth.shape`."""
-        return self.home[id_].store.predictions(id_, self.truth.shape)
+        return self.read([id_])[0]
+
+    def read(self, ids: Sequence[str]) -> list[np.ndarray]:
+        found: dict[str, np.ndarray] = {}
+        for run in self.runs:
+            found |= run.store.predictions([id_ for id_ in ids if self.home[id_] is run], self.truth.shape)
+        return [found[id_] for id_ in ids]
 
     def predictions_of(self, records: Sequence[Record]) -> Sequence[np.ndarray]:
         return _OnDemand(self, records)
@@ -53,12 +60,8 @@ class Results:
                 ranked.append(record)
             elif record.candidate.id in self.kept:
                 others.append(record)
-        scores = score_all(metric, self.truth, self.predictions_of(others))
-        ranked += [
-            replace(record, score=score)
-            for record, score in zip(others, scores, strict=True)
-            if np.isfinite(score.value)
-        ]
+        pairs = zip(others, score_all(metric, self.truth, self.predictions_of(others)), strict=True)
+        ranked += [replace(record, score=score) for record, score in pairs if math.isfinite(score.value)]
         return sorted(ranked, key=lambda record: rank_key(metric, record))
 
 
@@ -89,5 +92,5 @@ class _OnDemand(Sequence[np.ndarray]):
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return [self.results.predictions(record.candidate.id) for record in self.records[index]]
+            return self.results.read([record.candidate.id for record in self.records[index]])
         return self.results.predictions(self.records[index].candidate.id)

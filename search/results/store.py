@@ -24,6 +24,8 @@ CREATE TABLE IF NOT EXISTS predictions (id TEXT PRIMARY KEY, dtype TEXT, content
 CREATE TABLE IF NOT EXISTS arrays (name TEXT PRIMARY KEY, content BLOB);
 CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, content TEXT);
 """
+READ = """'[' || params || ',' || coalesce(score, 'null') || ']',
+    id, family, recipe, status, seconds, early, cause, worker, ended"""
 DTYPES = {"<f4": np.float32, "<f8": np.float64}
 LEAST_KEPT = 8
 
@@ -79,7 +81,9 @@ class Store:
     def records(self) -> list[Record]:
         """In the order they arrived, without predictions."""
         with self._errors():
-            return [_record(*row) for row in self.db.execute("SELECT * FROM records ORDER BY rowid")]
+            rows = self.db.execute(f"SELECT {READ} FROM records ORDER BY rowid").fetchall()
+            parsed = json.loads(f"[{','.join(row[0] for row in rows)}]")  # twice as quick as row by row
+            return [_record(*own, *row[1:]) for own, row in zip(parsed, rows, strict=True)]
 
     def version(self) -> list[int]:
         """Changes whenever a record is added or replaced."""
@@ -90,10 +94,11 @@ class Store:
         with self._errors():
             return {id_ for (id_,) in self.db.execute("SELECT id FROM predictions")}
 
-    def predictions(self, id_: str, shape: tuple[int, ...]) -> np.ndarray:
+    def predictions(self, ids: Sequence[str], shape: tuple[int, ...]) -> dict[str, np.ndarray]:
         with self._errors():
-            dtype, content = self.db.execute("SELECT dtype, content FROM predictions WHERE id = ?", (id_,)).fetchone()
-            return np.frombuffer(content, DTYPES[dtype]).reshape(shape)
+            query = "SELECT id, dtype, content FROM predictions WHERE id IN (SELECT value FROM json_each(?))"
+            rows = self.db.execute(query, (json.dumps(ids),))
+            return {id_: np.frombuffer(content, DTYPES[dtype]).reshape(shape) for id_, dtype, content in rows}
 
     def array(self, name: str) -> np.ndarray | None:
         with self._errors():
@@ -136,20 +141,11 @@ def _row(record: Record, sign: int) -> tuple:
 
 
 def _record(
-    id_: str, family: str, params: str, recipe: str, status: Any, seconds: float, _: float, score: str, *rest: Any
+    params: dict, score: dict | None, id_: str, family: str, recipe: str, status: Any, seconds: float, *rest: Any
 ) -> Record:
-    candidate = Candidate(family, json.loads(params))
+    candidate = Candidate(family, params)
     vars(candidate)["id"] = id_  # spares hashing it again
     early, cause, worker, ended = rest
     return Record(
-        candidate,
-        recipe,
-        status,
-        seconds,
-        Score(**json.loads(score)) if score else None,
-        early,
-        cause,
-        None,
-        worker,
-        ended,
+        candidate, recipe, status, seconds, Score(**score) if score else None, early, cause, None, worker, ended
     )

@@ -86,7 +86,7 @@ def test_a_fit_ends_when_its_stops_no_longer_improve_or_its_time_is_spent(setup)
 
 def test_screening_cross_validates_the_best_of_the_sample_first(setup):
     def left(records):
-        return 1000 if len({record.recipe for record in records}) < 8 else 500
+        return 1000 if len({record.recipe for record in records}) < 8 else 300
 
     records = search(setup, lambda setting: Screening(setting, rows=300), WIDE, left, seconds=1000)
     screened = [record for record in records if record.status == "dropped"]
