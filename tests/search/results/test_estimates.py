@@ -34,8 +34,8 @@ class MadeUp(Results):
         }
         self.kept, self.metric = set(self.records), metric
 
-    def predictions(self, id_):
-        return self.made[self.records[id_].candidate.params["number"]]
+    def read(self, ids):
+        return [self.made[self.records[id_].candidate.params["number"]] for id_ in ids]
 
     def judge(self):
         ranked = sorted(self.with_status("finished"), key=lambda record: rank_key(self.metric, record))
