@@ -82,7 +82,8 @@ def hurried(space: Space, costs: Costs, seconds_a_fit: float) -> Space:
     if not (isinstance(rates, Range) and isinstance(stops, Range)):
         return space
     trees = family.default_stop * seconds_a_fit / costs.on_rows(family, least_share(space) * costs.rows)
-    least = float(f"{min(RATE_TIMES_TREES / trees, 0.8 * rates.high):.2g}")
+    highest = rates.high * (0.8 if costs.outputs == 1 else 0.4)  # many classes overshoot at a high rate
+    least = float(f"{min(RATE_TIMES_TREES / trees, highest):.2g}")
     return space.narrowed(family.rate or "", replace(rates, low=least)) if least > rates.low else space
 
 

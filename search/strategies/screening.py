@@ -72,6 +72,8 @@ class Screening(Tpe):
             self.screen_until = (1 - SCREENING_SHARE) * seconds_left
         if (seconds_left > self.screen_until or not self.screened) and (requests := super().ask(seconds_left)):
             return requests
+        if self.running and not self.promoted and len(self.screened) < SHORTLIST:
+            return []  # with so few to choose from, the best may be yet to answer
         for place, one in enumerate(self._shortlist()):
             family = one.arm.space.family
             seconds = self._seconds_a_fit(family, seconds_left)
