@@ -53,7 +53,8 @@ class Folds:
 
     def _prepare(self, split: int | None, family: Family, choices: Mapping[str, Any], sample: int | None) -> Prepared:
         x, truth, levels = self.table.x, self.table.truth, self.table.schema.levels
-        (training, weights), held = self._training_rows(split, choices, sample), self._held_rows(split, sample)
+        training, weights = self._training_rows(split, family, choices, sample)
+        held = self._held_rows(split, sample)
         self._make_room(bytes_needed(len(training) + len(held), x.shape[1]))
         training_x = x if len(training) == len(x) else x[training]
         preparation, fold = prepare(
@@ -66,14 +67,14 @@ class Folds:
             self.kept.popitem(last=False)
 
     def _training_rows(
-        self, split: int | None, choices: Mapping[str, Any], sample: int | None
+        self, split: int | None, family: Family, choices: Mapping[str, Any], sample: int | None
     ) -> tuple[np.ndarray, np.ndarray | None]:
-        """With their weights, if they need any."""
+        """With their weights, if they need any. A user's estimator may take none."""
         truth = self.table.truth
         rows = np.arange(len(truth.y)) if split is None else truth.training_rows(split)
         if (count := min(math.ceil(choices["row_share"] * len(rows)), sample or len(rows))) == len(rows):
             return rows, None
-        if truth.classes and choices["balance"] == "none":
+        if truth.classes and choices["balance"] == "none" and family.estimator is None:
             return sparing_the_rare(truth, rows, count, self.seed)
         return in_proportion(truth, rows, count, self.seed), None
 

@@ -6,7 +6,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 from objectives.unit import Record, Request
-from search.planner import Costs
+from search.planner import Costs, Machine
 from search.strategies.arm import Arm
 from search.strategies.auto import Auto
 from search.strategies.base import Setting, Strategy, at_every_stop, hurried, least_share, raced
@@ -62,6 +62,8 @@ class Screening(Tpe):
         self.rows = rows
         self.screened: dict[str, Screened] = {}
         self.promoted: set[str] = set()
+        self.fit_seconds: dict[str, float] = {}
+        """What a fold of each promoted recipe should take."""
         self.slowdown: dict[str, float] = {}
         """By family: what a promoted recipe took, over what its screening foretold."""
         self.screen_until = math.inf
@@ -76,7 +78,7 @@ class Screening(Tpe):
             return []  # with so few to choose from, the best may be yet to answer
         for place, one in enumerate(self._shortlist()):
             family = one.arm.space.family
-            seconds = self._seconds_a_fit(family, seconds_left)
+            seconds = self._seconds_a_fit(family, seconds_left - self._spoken_for())
             # Even cut short, the best of the sample is worth more than an idle worker.
             needed = one.seconds * self.slowdown.get(family.name, 1) / (CUT_SHORT if family.stop and not place else 1)
             if one.recipe.id not in self.promoted and needed <= seconds:
@@ -117,7 +119,12 @@ class Screening(Tpe):
         share = next((one for one in shares if self._load(space.family, one) <= 1), shares[-1])
         if share < 1 and "row_share" not in space.params:
             space = space.narrowed("row_share", Choice((share,)))
-        return hurried(space, costs, self._seconds_a_fit(space.family, (1 - SCREENING_SHARE) * self.setting.seconds))
+        seconds = self._seconds_a_fit(space.family, (1 - SCREENING_SHARE) * self.setting.seconds)
+        return hurried(space, costs, seconds / 2)  # many rows go on gaining for twice as long
+
+    def _spoken_for(self) -> float:
+        """By the promoted recipes that have not ended: a last fold, and a final fit."""
+        return (1 + FINAL_FIT) * max((self.fit_seconds.get(id_, 0.0) for id_ in self.running), default=0.0)
 
     def _shortlist(self) -> list[Screened]:
         """One family's variants must leave room for the others, which a blend gains from."""
@@ -128,11 +135,16 @@ class Screening(Tpe):
         return listed
 
     def _is_hopeful(self, space: Space) -> bool:
-        """The quickest booster always is: even a few of its trees can beat every other family."""
-        family = space.family
+        """The quickest booster always is: even a few of its trees can beat every other family.
+
+        One that could afford fewer rows than it is not, since the sample would hide that handicap.
+        """
+        family, booster = space.family, quickest_booster(self.setting.costs)
+        if any(least_share(arm.space) > least_share(space) for arm in self.arms if arm.space.family.name == booster):
+            return family.name == booster
         in_time = self._load(family, least_share(space)) <= (CUT_SHORT if family.stop else 1)
         is_warm_soon = family.warm_up <= MOST_WARM_UP * self.setting.seconds
-        return (in_time and is_warm_soon) or family.name == quickest_booster(self.setting.costs)
+        return (in_time and is_warm_soon) or family.name == booster
 
     def _load(self, family: Family, share: float) -> float:
         """What a fit on that share of the rows wants, over the time that there will be."""
@@ -147,10 +159,14 @@ class Screening(Tpe):
     def _seconds_a_fit(self, family: Family, seconds_left: float) -> float:
         """The most that each fold may take, if all of them and then the final fit are to end in time."""
         machine = self.setting.machine
-        rounds = math.ceil(self.setting.costs.splits / machine.workers)
-        return USABLE_SHARE * seconds_left / (rounds + FINAL_FIT / machine.speed_up(family))
+        rounds, rest = divmod(self.setting.costs.splits, machine.workers)
+        last = (
+            Machine(cpus=machine.cpus // rest or 1).speed_up(family) if rest else math.inf
+        )  # with idle CPUs as threads
+        return USABLE_SHARE * seconds_left / (rounds + 1 / last + FINAL_FIT / machine.speed_up(family))
 
     def _promote(self, screened: Screened, seconds: float) -> Request:
         self.promoted.add(screened.recipe.id)
+        self.fit_seconds[screened.recipe.id] = min(seconds, screened.seconds)
         request = at_every_stop(screened.arm.space, screened.recipe, seconds)
         return self.begin(screened.arm, raced(request, apart=True))

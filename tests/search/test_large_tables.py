@@ -103,7 +103,9 @@ def test_a_booster_is_tried_however_short_the_time_with_a_rate_that_few_trees_ca
     costs = Costs({space.family.name: space.family for space in spaces}, rows, columns, 5, classes)
     strategy = build_strategy("auto", Setting(spaces, small(churn).metric, costs, seconds=20, machine=Machine(2, 2)))
     (arm,) = [arm for arm in strategy.open_arms(18) if arm.space.name == "lightgbm"]
-    assert len(arm.starts) == 5 and all(recipe.params["learning_rate"] > 0.1 for recipe in arm.starts)
+    assert len(arm.starts) == len(arm.space.family.starts) and all(
+        recipe.params["learning_rate"] > 0.1 for recipe in arm.starts
+    )
 
 
 @pytest.mark.parametrize("name", ["auto", "tpe", "coordinate"])

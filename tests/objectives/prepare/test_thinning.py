@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lightgbm import LGBMClassifier
 from sklearn.metrics import roc_auc_score
+from sklearn.neighbors import KNeighborsClassifier
 
 from objectives.prepare.thinning import in_proportion, sparing_the_rare
 from objectives.truth import Truth
@@ -61,3 +62,8 @@ def test_probabilities_keep_the_true_class_share(family, balance):
 def test_labels_that_are_noise_score_at_chance():
     table, predictions = cross_validate("forest", {"n_estimators": 10}, signal=0, row_share=0.5)
     assert roc_auc_score(table.truth.y, predictions) == pytest.approx(0.5, abs=0.05)
+
+
+def test_an_estimator_that_takes_no_weights_gets_rows_in_proportion():
+    table, predictions = cross_validate(KNeighborsClassifier(25), {}, row_share=0.2)
+    assert predictions.mean() == pytest.approx(table.truth.y.mean(), rel=0.25)
