@@ -111,7 +111,7 @@ def articles() -> Iterator[SameCandidates]:
         "colsample_bylevel": [0.5],
         "gamma": [0.05, 0.15],
     }
-    forest, boosting = {"n_estimators": [50, 100, 200], "max_features": ["sqrt"]}, {"subsample": [0.75]}
+    forest, boosting = {"n_estimators": [50, 100], "max_features": ["sqrt"]}, {"subsample": [0.75]}
     for through in ("command", "SearchCV"):
         yield SameCandidates("`xgboost-grid`", "breast-cancer", through, *listed("xgboost-grid"), 10, 4)
     yield SameCandidates("`xgboost-grid`, a slice", "magic04", "command", *listed("xgboost-grid", **xgboost), 5, 1.7)

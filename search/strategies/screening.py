@@ -160,10 +160,8 @@ class Screening(Tpe):
         """The most that each fold may take, if all of them and then the final fit are to end in time."""
         machine = self.setting.machine
         rounds, rest = divmod(self.setting.costs.splits, machine.workers)
-        last = (
-            Machine(cpus=machine.cpus // rest or 1).speed_up(family) if rest else math.inf
-        )  # with idle CPUs as threads
-        return USABLE_SHARE * seconds_left / (rounds + 1 / last + FINAL_FIT / machine.speed_up(family))
+        last = 1 / Machine(cpus=machine.cpus // rest or 1).speed_up(family) if rest else 0  # idle CPUs are its threads
+        return USABLE_SHARE * seconds_left / (rounds + last + FINAL_FIT / machine.speed_up(family))
 
     def _promote(self, screened: Screened, seconds: float) -> Request:
         self.promoted.add(screened.recipe.id)

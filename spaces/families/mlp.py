@@ -84,7 +84,6 @@ FAMILIES = [
         libraries=("tensorflow",),
         preload=("objectives.learners.mlp.loop",),
         cost=lambda rows, columns: 0.03 + rows * (columns + 100) * 5e-7,
-        stretch=0.4,
         integers=names("epochs batch_size"),
         reals=names("learning_rate l2 ema_momentum"),
         others=names("layers dropout activation"),
