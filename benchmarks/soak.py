@@ -28,6 +28,8 @@ LEGS = (0.04, 0.1, 0.005, 0.5, 0.055, 0.2, 0.1)
 SECONDS_BETWEEN_KILLS = 20
 LOOK_SECONDS = 3
 MOST_GROWTH = 1.2
+MOST_WORKER_MB = 2000
+"""Workers are judged apart: each kill takes back hundreds of megabytes, until the next one loads TensorFlow."""
 WITNESS = """
 import time
 from sklearn.naive_bayes import GaussianNB
@@ -59,6 +61,7 @@ class Soak:
         self.ends: list[float] = []
         self.faults: list[str] = []
         self.kills = 0
+        self.worker_mb = 0.0
 
     def leg(self, seconds: float, last: bool) -> None:
         spaces = [f"--space={name}" for name, family in FAMILIES.items() if family.in_auto]
@@ -71,7 +74,9 @@ class Soak:
             driver = subprocess.Popen([*argv, limit], cwd=self.folder, env=env, stdout=said, stderr=said)
         while driver.poll() is None and (last or time.monotonic() < deadline):
             time.sleep(LOOK_SECONDS)
-            memory.append(megabytes(driver.pid))
+            workers = [megabytes(worker.pid) for worker in self.workers()]
+            memory.append(megabytes(driver.pid) - sum(workers))
+            self.worker_mb = max([self.worker_mb, *workers])
             self.read_store()
             if self.random.random() < LOOK_SECONDS / SECONDS_BETWEEN_KILLS:
                 self.kill_a_worker()
@@ -82,7 +87,7 @@ class Soak:
         self.read_store()
         self.check_nothing_is_left()
         quarters = [median(memory[len(memory) * at // 4 : len(memory) * (at + 1) // 4] or [0]) for at in range(4)]
-        print(f"{seconds:4.0f} s: {len(self.seen):,} records, MB by quarter:", *map(round, quarters), flush=True)
+        print(f"{seconds:4.0f} s: {len(self.seen):,} records, MB without workers:", *map(round, quarters), flush=True)
         if seconds > 300 and quarters[3] > MOST_GROWTH * quarters[1]:
             self.faults.append("Memory grew.")
 
@@ -93,9 +98,15 @@ class Soak:
                 if Path(process.cwd()).is_relative_to(self.folder) or process.environ().get("SOAK") == str(self.folder):
                     yield process
 
+    def workers(self) -> Iterator[psutil.Process]:
+        for process in self.processes():
+            with suppress(psutil.Error):
+                if process.name().startswith("ray::Trial"):
+                    yield process
+
     def kill_a_worker(self) -> None:
         with suppress(psutil.Error, IndexError):
-            self.random.choice([one for one in self.processes() if one.name().startswith("ray::Trial")]).kill()
+            self.random.choice(list(self.workers())).kill()
             self.kills += 1
 
     def read_store(self) -> None:
@@ -128,6 +139,8 @@ class Soak:
             self.faults.append(f"{len(lost)} candidates were begun and never stored.")
         if causes := {cause for _, status, cause, _ in self.seen.values() if status == "failed"}:
             self.faults.append(f"Candidates failed: {causes}")
+        if self.worker_mb > MOST_WORKER_MB:
+            self.faults.append(f"A worker held {self.worker_mb:,.0f} MB.")
         if not (self.stored_by and self.kills):
             self.faults.append("It was too short to show anything.")
         print(
