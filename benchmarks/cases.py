@@ -112,8 +112,7 @@ def articles() -> Iterator[SameCandidates]:
         "gamma": [0.05, 0.15],
     }
     forest, boosting = {"n_estimators": [50, 100], "max_features": ["sqrt"]}, {"subsample": [0.75]}
-    for through in ("command", "SearchCV"):
-        yield SameCandidates("`xgboost-grid`", "breast-cancer", through, *listed("xgboost-grid"), 10, 4)
+    yield SameCandidates("`xgboost-grid`", "breast-cancer", "command", *listed("xgboost-grid"), 10, 4)
     yield SameCandidates("`xgboost-grid`, a slice", "magic04", "command", *listed("xgboost-grid", **xgboost), 5, 1.7)
     yield SameCandidates("`forest-grid`", "breast-cancer", "command", *listed("forest-grid"), 5, 2)
     yield SameCandidates("`forest-grid`, a slice", "credit", "command", *listed("forest-grid", **forest), 3, 1.7)
