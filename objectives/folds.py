@@ -32,9 +32,8 @@ class Prepared(NamedTuple):
 
     @property
     def bytes(self) -> int:
-        """With half as much again for the learners' binned copies."""
-        copies = 3 if self.preparation.rehearsal else 1.5
-        return int(copies * (self.fold.x.nbytes + self.fold.held_x.nbytes))
+        rows, columns = self.fold.x.shape
+        return bytes_needed(rows + len(self.fold.held_x), columns) * (2 if self.preparation.rehearsal else 1)
 
 
 class Folds:
@@ -72,11 +71,15 @@ class Folds:
         """With their weights, if they need any. A user's estimator may take none."""
         truth = self.table.truth
         rows = np.arange(len(truth.y)) if split is None else truth.training_rows(split)
-        if (count := min(math.ceil(choices["row_share"] * len(rows)), sample or len(rows))) == len(rows):
+        share = math.ceil(choices["row_share"] * len(rows))
+        if (count := min(share, sample or share)) == len(rows):
             return rows, None
-        if truth.classes and choices["balance"] == "none" and family.estimator is None:
-            return sparing_the_rare(truth, rows, count, self.seed)
-        return in_proportion(truth, rows, count, self.seed), None
+        if not (truth.classes and choices["balance"] == "none" and family.estimator is None):
+            return in_proportion(truth, rows, count, self.seed), None
+        kept, weights = sparing_the_rare(truth, rows, count, self.seed)
+        if count < share:  # a rare row weighs what it will in the whole fit, or penalties would seem far too harsh
+            weights *= sparing_the_rare(truth, rows, share, self.seed)[1].min() / weights.min()
+        return kept, weights
 
     def _held_rows(self, split: int | None, sample: int | None) -> np.ndarray:
         truth = self.table.truth

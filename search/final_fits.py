@@ -9,6 +9,7 @@ from objectives.model.member import Trained
 from objectives.unit import FinalFit, Record
 from search.backend.pool import Answered, Lost
 from search.results.blend import final_fit_seconds
+from search.results.results import best_of
 from search.setup import Setup
 
 BLEND_SHARE = 0.05
@@ -16,6 +17,7 @@ MARGIN = 1.3
 
 
 class Allowance(NamedTuple):
+    winner: Record
     seconds: float
     """On the clock, for all the final fits."""
     for_members: float
@@ -24,12 +26,16 @@ class Allowance(NamedTuple):
     """The winner's. With more than one, it is fitted before the others and not beside them."""
 
 
-def final_fits(setup: Setup, winner: Record) -> Allowance:
+def final_fits(setup: Setup, records: Iterable[Record | None]) -> Allowance | None:
+    """For the best of the records. None if none has finished."""
+    if not (winner := best_of(setup.metric, records)):
+        return None
     machine, family = setup.machine, setup.families[winner.candidate.family]
     seconds, share = final_fit_seconds(winner, setup.table.truth), BLEND_SHARE * (setup.options.time or 0)
     if seconds > 2 * share and (threads := machine.threads(family, seconds)) > 1:
-        return Allowance(MARGIN * seconds / machine.speed_up(family) + share / 2, share / 2 * machine.workers, threads)
-    return Allowance(max(MARGIN * seconds, share), max(seconds, share) * machine.workers - seconds, 1)
+        alone = MARGIN * seconds / machine.speed_up(family)
+        return Allowance(winner, alone + share / 2, share / 2 * machine.workers, threads)
+    return Allowance(winner, max(MARGIN * seconds, share), max(seconds, share) * machine.workers - seconds, 1)
 
 
 class FinalFits:

@@ -9,22 +9,22 @@ from objectives.model.verdict import verdict
 from search.backend.dispatch import dispatch, feed
 from search.backend.pool import Pool
 from search.files import replacing, write_whole
-from search.final_fits import FinalFits, final_fits
+from search.final_fits import Allowance, FinalFits, final_fits
 from search.observer import Observer
 from search.results.folder import LEADERBOARD, MODEL, RunFolder
 from search.results.formats import as_csv
 from search.results.leaderboard import Leaderboard, build_leaderboard, cache_leaderboard
-from search.results.results import Results, best_of
+from search.results.results import Results
 from search.searching import CLOSING_SECONDS
 from search.setup import Setup
 
 GRACE_SECONDS = 0.9
 
 
-def write_leaderboard(setup: Setup, results: Results) -> Leaderboard:
+def write_leaderboard(setup: Setup, results: Results, final: Allowance | None) -> Leaderboard:
     run, limits = results.first, None
-    if setup.options.time and (winner := best_of(setup.metric, results.records.values())):
-        limits = {"seconds": final_fits(setup, winner).for_members, "free": winner.candidate.id}
+    if setup.options.time and final:
+        limits = {"seconds": final.for_members, "free": final.winner.candidate.id}
     run.store.put_note("blend_limits", limits)
     board = build_leaderboard(results, setup.metric)
     write_whole(run.path / LEADERBOARD, as_csv(board, None))
@@ -32,14 +32,19 @@ def write_leaderboard(setup: Setup, results: Results) -> Leaderboard:
     return board
 
 
+def leave_unfinished(setup: Setup, run: RunFolder) -> Leaderboard:
+    results = Results([run])
+    return write_leaderboard(setup, results, final_fits(setup, results.records.values()))
+
+
 def finish(setup: Setup, run: RunFolder, pool: Pool, observer: Observer, deadline: float) -> Leaderboard:
     results = Results([run])
-    if not (winner := best_of(setup.metric, results.records.values())):
-        return write_leaderboard(setup, results)
-    fits = FinalFits(winner, final_fits(setup, winner).threads)
+    if not (final := final_fits(setup, results.records.values())):
+        return write_leaderboard(setup, results, None)
+    fits = FinalFits(final.winner, final.threads)
     pool.local = True  # a trial that was stopped at the deadline takes seconds to come back
     feed(pool, fits)  # the winner is fitted while the leaderboard is worked out
-    board = write_leaderboard(setup, results)
+    board = write_leaderboard(setup, results, final)
     fits.add(results.records[id_] for mix in board.mixes.values() for id_ in mix.weights)
     dispatch(pool, fits, lambda: deadline + GRACE_SECONDS - time.monotonic())
     saved = _save_models(setup, run, board.mixes, fits, observer)

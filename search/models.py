@@ -18,6 +18,7 @@ from search.results.folder import MODEL, RunFolder
 from search.results.leaderboard import chosen_metric, leaderboard
 from search.results.results import Results
 from spaces.errors import InputError
+from spaces.families import FAMILIES
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def open_model(path: Path, choice: ModelChoice) -> Model:
             )
         return ModelFolder(path).load(choice.name, choice.trust)
     with RunFolder(path) as run:
-        if choice.metric is None and (saved := _saved(run)) and choice.name in saved.mixes and _is_current(run):
+        if choice.metric is None and (saved := _saved(run.path)) and choice.name in saved.mixes and _is_current(run):
             return saved.load(choice.name, choice.trust)
         with tempfile.TemporaryDirectory() as scratch:
             _write_chosen(run, choice, Path(scratch, MODEL))
@@ -66,8 +67,15 @@ def export_model(path: Path, choice: ModelChoice, out: Path) -> None:
                 learner_of(candidate).export(draft / id_, schema.task, len(schema.labels))
 
 
-def _saved(run: RunFolder) -> ModelFolder | None:
-    return ModelFolder(run.path / MODEL) if (run.path / MODEL).is_dir() else None
+def saved_boosters(path: Path) -> set[str]:
+    """The libraries of the boosters that a run, or an exported model, has saved."""
+    saved = ModelFolder(path) if (path / MANIFEST).is_file() else _saved(path)
+    families = [FAMILIES.get(candidate.family) for candidate in saved.candidates.values()] if saved else []
+    return {library for family in families if family and family.rate for library in family.libraries}
+
+
+def _saved(run: Path) -> ModelFolder | None:
+    return ModelFolder(run / MODEL) if (run / MODEL).is_dir() else None
 
 
 def _is_current(run: RunFolder) -> bool:
@@ -103,7 +111,7 @@ def finished_id(results: Results, start: str) -> str:
 
 
 def _members(run: RunFolder, results: Results, weights: Mapping[str, float], choice: ModelChoice) -> list[Trained]:
-    saved = _saved(run)
+    saved = _saved(run.path)
     members = [saved.trained(id_) for id_ in weights if saved and id_ in saved.candidates]
     if missing := [id_ for id_ in weights if not (saved and id_ in saved.candidates)]:
         from search.manifest import set_up_again

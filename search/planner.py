@@ -115,11 +115,22 @@ def units(requests: Sequence[Request], costs: Costs) -> list[Unit]:
     whole = Unit(tuple(requests))
     races = [request.race for request in requests if request.race]
     if any(race.apart for race in races):  # the last block of an ordered table is the slowest, and sets the pace
-        return [Unit((request,), (split,)) for request in requests for split in reversed(range(costs.splits))]
+        return pieces(whole, costs.splits)[::-1]
     if races or costs.of_unit(whole) < SPLIT_ABOVE_SECONDS:
         return [whole]
     # Where one fold is that slow too, trees reach their depth limits and recipes have little to share.
     apart = costs.of_unit(whole) / costs.splits > SPLIT_ABOVE_SECONDS
     groups = [(request,) for request in requests] if apart else [whole.requests]
-    pieces = [Unit(group, (split,)) for group in groups for split in range(costs.splits)]
-    return pieces if costs.folds_are_kept else sorted(pieces, key=lambda unit: unit.splits or ())
+    by_group = [Unit(group, (split,)) for group in groups for split in range(costs.splits)]
+    return by_group if costs.folds_are_kept else sorted(by_group, key=lambda unit: unit.splits or ())
+
+
+def pieces(unit: Unit, splits: int) -> list[Unit]:
+    """A unit for each of its fits. A recipe that is only screened has just one."""
+    found = []
+    for request in unit.requests:
+        if request.race and request.race.sample:
+            found.append(Unit((request,)))
+        else:
+            found += [Unit((request,), (split,)) for split in unit.splits or range(splits)]
+    return found

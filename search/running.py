@@ -13,14 +13,13 @@ from search.backend.joining import join_cluster
 from search.backend.pool import Pool
 from search.backend.urls import without_secrets
 from search.errors import RunError, WorkersLost
-from search.finishing import finish, write_leaderboard, write_report_in_time
+from search.finishing import finish, leave_unfinished, write_report_in_time
 from search.libraries import library_versions
 from search.manifest import describe_run, set_up_again
 from search.observer import Observer
 from search.options import Options
 from search.results.folder import MANIFEST, RunFolder, check_vacant, locked, write_manifest
 from search.results.leaderboard import Leaderboard
-from search.results.results import Results
 from search.searching import Search
 from search.setup import Setup, early_modules, set_up
 from search.text import duration
@@ -106,7 +105,7 @@ def _search(setup: Setup, run: RunFolder, observer: Observer, started: float) ->
         except KeyboardInterrupt as interrupt:
             pool.close()
             observer.say(f"Stopped. What had finished is kept. Go on with: python -m search resume {run.path}")
-            return Outcome(run.path, write_leaderboard(setup, Results([run])), interrupt)
+            return Outcome(run.path, leave_unfinished(setup, run), interrupt)
         except WorkersLost as error:
             raise RunError(f"{error} What had finished is kept: python -m search resume {run.path}") from None
     return Outcome(run.path, board)

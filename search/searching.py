@@ -11,12 +11,11 @@ from search.backend.demand import Demand
 from search.backend.dispatch import dispatch
 from search.backend.pool import Pool
 from search.backend.users_ray import take_up_ray
-from search.final_fits import final_fits
+from search.final_fits import Allowance, final_fits
 from search.observer import Observer, Progress
 from search.planner import UNIT_SECONDS, UNIT_SECONDS_A_WORKER
 from search.results.estimates import MOST_CELLS
 from search.results.folder import RunFolder
-from search.results.results import best_of
 from search.setup import Setup
 from search.strategies import build_strategy
 from search.strategies.base import Setting
@@ -65,12 +64,16 @@ class Search:
         self.share_before = self.strategy.share_done or 0.0
         self.seconds_before = max((record.ended for record in history), default=0.0)
         self.counts: Counter[str] = Counter()
-        self.best: Record | None = None
+        self.final: Allowance | None = None
         self.cells = math.prod(setup.table.truth.shape)
         self.demand = Demand(pool) if options.address else None
         self.bytes_since_thinning = 0
         self.set_up_seconds = time.monotonic() - started
         self._count(history)
+
+    @property
+    def best(self) -> Record | None:
+        return self.final.winner if self.final else None
 
     def search(self) -> bool:
         """Return whether it ended by itself, before the time was up."""
@@ -88,10 +91,10 @@ class Search:
             return math.inf
         after = CLOSING_SECONDS + SECONDS_A_CELL * min(2 * MOST_CELLS, self.cells * (self.counts.total() + 20))
         after += PREPARING_SECONDS_A_CELL * self.setup.table.x.size
-        if self.best:
+        if self.final:
             # A worker that is stopped at the deadline leaves the final fits to a cold one.
             after += max((self.setup.families[name].warm_up for name in self.costs.tried), default=0.0)
-            after += final_fits(self.setup, self.best).seconds + min(REPORT_SHARE * self.budget, MOST_REPORT_SECONDS)
+            after += self.final.seconds + min(REPORT_SHARE * self.budget, MOST_REPORT_SECONDS)
         return self.started + self.budget - after - time.monotonic()
 
     def _keep(self, records: Sequence[Record]) -> None:
@@ -108,7 +111,7 @@ class Search:
 
     def _count(self, records: Sequence[Record]) -> None:
         self.counts.update(record.status for record in records)
-        self.best = best_of(self.setup.metric, (self.best, *records))
+        self.final = final_fits(self.setup, (self.best, *records))
 
     def _tick(self) -> None:
         left, options, busy = self._expected_seconds_left(), self.setup.options, self.pool.busy

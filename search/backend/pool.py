@@ -20,6 +20,7 @@ from search.errors import RunError, WorkersLost
 from spaces.errors import InputError
 
 MOST_FALSE_STARTS = 20
+DIED = "Its worker died: it ran out of memory, crashed or was killed."
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,7 @@ class Pool:
             if self.false_starts > MOST_FALSE_STARTS:
                 raise RunError(f"Workers keep dying as they start. {self.launcher.log_tail()}") from None
             worker.hello = None  # its process id is no longer ours to kill
-            yield from self.abandon(worker, "Its worker died: it ran out of memory, crashed or was killed.")
+            yield from self.abandon(worker, DIED)
             return
         if isinstance(message, Crash):
             raise RunError(f"A worker could not run its task: {message.trace.strip().splitlines()[-1]}")

@@ -68,11 +68,10 @@ def model_choice(arguments: Namespace) -> "ModelChoice":
 
 def model_and_rows(arguments: Namespace, **reading: Any) -> tuple["Model", "Rows"]:
     from objectives.table.scoring import read_rows
-    from search.models import open_model
+    from search.models import open_model, saved_boosters
 
     if not arguments.trust:  # a user's own estimator may be one of the classes that this leaves out
-        saved = {file.stem for folder in (arguments.run, arguments.run / "model") for file in folder.glob("*/*")}
-        _import_without_scikit_learn(saved & {"lightgbm", "xgboost"})
+        _import_without_scikit_learn(saved_boosters(arguments.run))
     model = open_model(arguments.run, model_choice(arguments))
     options = {"header": arguments.header, "sheet": arguments.sheet, "na": tuple(arguments.na or ())}
     return model, read_rows(arguments.data, model.schema, **options, **reading)

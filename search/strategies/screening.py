@@ -25,7 +25,8 @@ USABLE_SHARE = 0.9
 """Of the time left, for a recipe's folds and its final fit. The rest allows for the report and for slow folds."""
 FINAL_FIT = 1.6
 """What is set aside for it, in fits of a fold."""
-SHORTLIST, A_FAMILY = 8, 4
+FIRST_RECIPES = 2
+SHORTLIST, OF_THE_LEADER = 8, 4
 CUT_SHORT = 3
 """A fit with stops can be ended this many times sooner and still give a model."""
 MOST_WARM_UP = 0.04
@@ -61,9 +62,8 @@ class Screening(Tpe):
     def __init__(self, setting: Setting, rows: int) -> None:
         self.rows = rows
         self.screened: dict[str, Screened] = {}
-        self.promoted: set[str] = set()
-        self.fit_seconds: dict[str, float] = {}
-        """What a fold of each promoted recipe should take."""
+        self.promoted: dict[str, float] = {}
+        """By recipe: what each of its folds should take."""
         self.slowdown: dict[str, float] = {}
         """By family: what a promoted recipe took, over what its screening foretold."""
         self.screen_until = math.inf
@@ -74,22 +74,17 @@ class Screening(Tpe):
             self.screen_until = (1 - SCREENING_SHARE) * seconds_left
         if (seconds_left > self.screen_until or not self.screened) and (requests := super().ask(seconds_left)):
             return requests
-        if self.running and not self.promoted and len(self.screened) < SHORTLIST:
-            return []  # with so few to choose from, the best may be yet to answer
-        for place, one in enumerate(self._shortlist()):
-            family = one.arm.space.family
-            seconds = self._seconds_a_fit(family, seconds_left - self._spoken_for())
-            # Even cut short, the best of the sample is worth more than an idle worker.
-            needed = one.seconds * self.slowdown.get(family.name, 1) / (CUT_SHORT if family.stop and not place else 1)
-            if one.recipe.id not in self.promoted and needed <= seconds:
-                return [self._promote(one, seconds)]
-        if self.screened and not self.promoted:  # the estimates may be wrong, so something is always tried
-            cheapest = min(self.screened.values(), key=lambda one: one.seconds)
-            return [self._promote(cheapest, self._seconds_a_fit(cheapest.arm.space.family, seconds_left))]
+        if chosen := self._next_to_promote(seconds_left):
+            return [self._promote(chosen, seconds_left)]
         if self.running or seconds_left < self.setting.seconds / 3:
             return []
         self.screen_until = (1 - SCREENING_SHARE) * seconds_left  # they were quick, so there is time for another round
         return super().ask(seconds_left)
+
+    def turn(self, arm: Arm) -> float:
+        """Cheap families would otherwise go first, and keep the likeliest winner waiting."""
+        leads = arm.space.family.name == quickest_booster(self.setting.costs) and arm.asked < FIRST_RECIPES
+        return 0.0 if leads else super().turn(arm)
 
     def open_arms(self, seconds_left: float) -> list[Arm]:
         arms = super().open_arms(seconds_left)
@@ -109,7 +104,7 @@ class Screening(Tpe):
             self.screened[recipe.id] = Screened(first.early, first.seconds * self._scale(recipe), arm, recipe)
             arm.learn(recipe, records, first.early, seconds)
         elif any(record.score for record in records) or recipe.id in self.screened:
-            self.promoted.add(recipe.id)
+            self.promoted.setdefault(recipe.id, 0.0)
             if foretold := self.screened.get(recipe.id):
                 self.slowdown[recipe.family] = seconds / self.setting.costs.splits / max(foretold.seconds, 1e-3)
 
@@ -122,17 +117,31 @@ class Screening(Tpe):
         seconds = self._seconds_a_fit(space.family, (1 - SCREENING_SHARE) * self.setting.seconds)
         return hurried(space, costs, seconds / 2)  # many rows go on gaining for twice as long
 
-    def _spoken_for(self) -> float:
-        """By the promoted recipes that have not ended: a last fold, and a final fit."""
-        return (1 + FINAL_FIT) * max((self.fit_seconds.get(id_, 0.0) for id_ in self.running), default=0.0)
+    def _next_to_promote(self, seconds_left: float) -> Screened | None:
+        if self.running and not self.promoted and len(self.screened) < SHORTLIST:
+            return None  # with so few to choose from, the best may be yet to answer
+        for place, one in enumerate(self._shortlist()):
+            family = one.arm.space.family
+            # Even cut short, the best of the sample is worth more than an idle worker.
+            needed = one.seconds * self.slowdown.get(family.name, 1) / (CUT_SHORT if family.stop and not place else 1)
+            if one.recipe.id not in self.promoted and needed <= self._allowed(family, seconds_left):
+                return one
+        # The estimates may be wrong, so something is always tried.
+        return None if self.promoted else min(self.screened.values(), key=lambda one: one.seconds, default=None)
 
     def _shortlist(self) -> list[Screened]:
-        """One family's variants must leave room for the others, which a blend gains from."""
+        """The leading family's best few, and the best of each other, which a blend gains from."""
         listed: list[Screened] = []
         for one in sorted(self.screened.values(), key=lambda one: -one.value):
-            if len(listed) < SHORTLIST and sum(other.arm is one.arm for other in listed) < A_FAMILY:
+            room = OF_THE_LEADER if listed and one.arm is listed[0].arm else 1
+            if len(listed) < SHORTLIST and sum(other.arm is one.arm for other in listed) < room:
                 listed.append(one)
         return listed
+
+    def _allowed(self, family: Family, seconds_left: float) -> float:
+        """For each fold. A promoted recipe that has not ended still needs a last fold, and a final fit."""
+        spoken_for = (1 + FINAL_FIT) * max((self.promoted.get(id_, 0.0) for id_ in self.running), default=0.0)
+        return self._seconds_a_fit(family, seconds_left - spoken_for)
 
     def _is_hopeful(self, space: Space) -> bool:
         """The quickest booster always is: even a few of its trees can beat every other family.
@@ -163,8 +172,8 @@ class Screening(Tpe):
         last = 1 / Machine(cpus=machine.cpus // rest or 1).speed_up(family) if rest else 0  # idle CPUs are its threads
         return USABLE_SHARE * seconds_left / (rounds + last + FINAL_FIT / machine.speed_up(family))
 
-    def _promote(self, screened: Screened, seconds: float) -> Request:
-        self.promoted.add(screened.recipe.id)
-        self.fit_seconds[screened.recipe.id] = min(seconds, screened.seconds)
+    def _promote(self, screened: Screened, seconds_left: float) -> Request:
+        seconds = self._allowed(screened.arm.space.family, seconds_left)
+        self.promoted[screened.recipe.id] = min(seconds, screened.seconds)
         request = at_every_stop(screened.arm.space, screened.recipe, seconds)
         return self.begin(screened.arm, raced(request, apart=True))

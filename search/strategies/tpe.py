@@ -31,7 +31,7 @@ class Tpe:
     def ask(self, seconds_left: float) -> list[Request]:
         if len(self.seen) >= (self.setting.limit or math.inf):
             return []
-        for arm in sorted(self.open_arms(seconds_left), key=self._turn):
+        for arm in sorted(self.open_arms(seconds_left), key=self.turn):
             if recipe := arm.propose(self.seen):
                 self.seen.add(recipe.id)
                 return [self.begin(arm, self.request(arm, recipe, seconds_left))]
@@ -71,7 +71,7 @@ class Tpe:
     def cost(self, arm: Arm) -> float:
         return self.setting.costs.of_recipe(arm.space.family.name)
 
-    def _turn(self, arm: Arm) -> float:
+    def turn(self, arm: Arm) -> float:
         """The time that it will have had after one more recipe, over the share it deserves. The lowest goes next."""
         tried = arm.asked > arm.running
         rank = sum(other.best > arm.best for other in self.arms) if tried else 0

@@ -22,6 +22,7 @@ GRID = {
 STARTED = names("learning_rate num_leaves min_child_samples subsample colsample_bytree reg_lambda extra_trees")
 STARTS = [
     (0.1, 16, 20, 1.0, 0.7, 1.0, False),
+    (0.15, 4, 20, 1.0, 0.5, 1.0, False),
     (0.08, 6, 10, 0.8, 0.4, 3.0, False),
     (0.06, 64, 4, 0.8, 0.7, 0.05, True),
     (0.04, 50, 20, 0.75, 0.6, 0.1, False),
