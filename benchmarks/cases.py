@@ -67,6 +67,8 @@ class Timed(NamedTuple):
         score = held_out_score(y, pd.read_csv(out).filter(like="probability").squeeze())
         seconds, theirs = bench.peer(self.peer, table=table, test=test, seconds=self.peer_seconds)
         result = f"{'AP' if sign > 0 else 'log loss'} {score:.4f} against {theirs:.4f}"
+        if self.peer_seconds > self.seconds:
+            result += f" ({bench.peer(self.peer, table=table, test=test, seconds=self.seconds)[1]:.4f} at equal time)"
         return Figure(ours, PEERS[self.peer], seconds, result, worse=sign * score < sign * theirs)
 
 
@@ -111,9 +113,11 @@ def articles() -> Iterator[SameCandidates]:
         "colsample_bylevel": [0.5],
         "gamma": [0.05, 0.15],
     }
-    forest, boosting = {"n_estimators": [50, 100], "max_features": ["sqrt"]}, {"subsample": [0.75]}
+    forest, boosting = {"n_estimators": [50, 100, 200], "max_features": ["sqrt"]}, {"subsample": [0.75]}
     yield SameCandidates("`xgboost-grid`", "breast-cancer", "command", *listed("xgboost-grid"), 10, 4)
-    yield SameCandidates("`xgboost-grid`, a slice", "magic04", "command", *listed("xgboost-grid", **xgboost), 5, 1.7)
+    gamma = {"positive": 1}  # the commoner class, as the peer has it
+    magic = listed("xgboost-grid", **xgboost)
+    yield SameCandidates("`xgboost-grid`, a slice", "magic04", "command", *magic, 5, 1.7, gamma)
     yield SameCandidates("`forest-grid`", "breast-cancer", "command", *listed("forest-grid"), 5, 2)
     yield SameCandidates("`forest-grid`, a slice", "credit", "command", *listed("forest-grid", **forest), 3, 1.7)
     yield SameCandidates("`boosting-grid`", "breast-cancer", "command", *listed("boosting-grid"), 5, 3)

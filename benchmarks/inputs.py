@@ -13,6 +13,8 @@ from benchmarks import tables
 
 TEST_ROWS = 200_000
 TERMS = 12
+SEED = 7
+"""Change it after tuning anything on these tables."""
 
 
 class Shape(NamedTuple):
@@ -52,7 +54,7 @@ def _files(name: str, folder: Path) -> tuple[Path, Path]:
     if train.exists():
         return train, test
     if shape := SHAPES.get(name):
-        frame = generate(shape._replace(rows=shape.rows + min(TEST_ROWS, max(shape.rows, 5000))))
+        frame = generate(shape._replace(rows=shape.rows + min(TEST_ROWS, max(shape.rows, 5000))), SEED)
         pyarrow.csv.write_csv(pa.table(frame[shape.rows :].reset_index(drop=True)), test)
         frame = frame[: shape.rows]
     elif name == "breast-cancer":

@@ -1,5 +1,6 @@
 """What changes on a large table: folds side by side, threads for few slow fits, and fewer workers than CPUs."""
 
+import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 from objectives.unit import Unit
 from search.backend import cpus
+from search.backend.dispatch import PREFETCH_BELOW
 from search.backend.pool import Answered
 from search.options import Options
 from search.planner import Costs, Machine, plan
@@ -55,6 +57,17 @@ def test_idle_cpus_go_to_the_last_fits_and_change_no_prediction(churn, machine, 
     np.testing.assert_array_equal([one.predictions for one in records], [one.predictions for one in alone])
 
 
+@pytest.mark.parametrize(("other_began", "waits"), [(0.1, True), (5, False), (-5, False)])
+def test_a_last_fold_waits_for_the_cpu_of_one_that_is_about_to_end(churn, other_began, waits):
+    work, _ = as_if_large(setup := small(churn, folds=3), Machine(2, 2))
+    first, other = work.next_task(), work.next_task()
+    work.answered(Answered(first, setup.evaluator(first), "here", 10.0))
+    work.running[other] = time.monotonic() - 10 + other_began
+    last = work.next_task()
+    work.answered(Answered(other, setup.evaluator(other), "here", 10.0))
+    assert (last or work.next_task()).threads == (2 if waits else 1)
+
+
 def test_a_promoted_recipe_is_fitted_fold_by_fold_and_scores_as_a_plain_fit(churn):
     space = Space("lightgbm", {"n_estimators": Range(5, 500), "learning_rate": 0.5})
     setup, records, units = small(churn, space), [], []
@@ -64,6 +77,7 @@ def test_a_promoted_recipe_is_fitted_fold_by_fold_and_scores_as_a_plain_fit(chur
         units.append(unit)
         work.answered(Answered(unit, setup.evaluator(unit), "here", 0.05))
     assert [unit.splits for unit in units] == [None, (4,), (3,), (2,), (1,), (0,)]
+    assert all(work.expected_seconds(unit) > PREFETCH_BELOW for unit in units[1:])  # none waits behind another
     last = records[-1]
     assert 5 < last.candidate.params["n_estimators"] == units[-1].last_stop < 100
     ((alone,),) = setup.evaluator(Unit(tuple(plan([last.candidate], space.family))))

@@ -9,6 +9,7 @@ from lightgbm import LGBMClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 
+from objectives.folds import Folds
 from objectives.prepare.thinning import in_proportion, sparing_the_rare
 from objectives.truth import Truth
 from objectives.unit import Unit
@@ -48,6 +49,14 @@ def test_it_equals_a_plain_weighted_fit_on_those_rows():
         plain = LGBMClassifier(n_estimators=8, random_state=0, n_jobs=1, verbose=-1)
         plain.fit(table.x[rows], truth.y[rows], weights)
         np.testing.assert_allclose(predictions[held], plain.booster_.predict(table.x[held]), rtol=1e-9)
+
+
+@pytest.mark.parametrize("share", [1, 0.5])
+def test_on_a_screening_sample_a_rare_row_weighs_what_it_will_in_the_whole_fit(share):
+    table, _ = cross_validate("logistic", {})
+    fold = Folds(table, seed=0).get(0, FAMILIES["lightgbm"], {"row_share": share}, sample=1000).fold
+    assert len(fold.y) == 1000 and fold.weights[fold.y == 1] == pytest.approx(share)
+    assert np.average(fold.y, weights=fold.weights) == pytest.approx(table.truth.y.mean(), rel=0.01)
 
 
 @pytest.mark.parametrize("family", [name for name in FAMILIES if name != "mlp"])

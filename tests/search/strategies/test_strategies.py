@@ -99,7 +99,8 @@ def test_on_a_million_rows_a_minute_is_spent_on_the_families_that_could_end_in_t
     costs = Costs({space.family.name: space.family for space in spaces}, 1_000_000, 30, 5)
     strategy = build_strategy("auto", Setting(spaces, setup.metric, costs, seconds=60))
     hopeful = {arm.space.name for arm in strategy.open_arms(55)}
-    assert {"logistic", "lightgbm"} <= hopeful and not {"svc", "mlp"} & hopeful
+    assert hopeful == {"logistic", "lightgbm"}
+    assert [strategy.ask(55)[0].recipe.family for _ in range(3)] == ["lightgbm", "lightgbm", "logistic"]
 
 
 def test_folds_fitted_apart_join_into_the_same_records(setup, monkeypatch):
