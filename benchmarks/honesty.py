@@ -26,6 +26,8 @@ from spaces import Space
 TABLES = ("magic04", "spambase", "phoneme", "shuffled-magic04")
 METRICS = ("tpr@1%fpr", "f1", "recall")
 ROWS = 600
+FIRST_SEED = 100
+"""The estimate's constants were set on lower ones."""
 GRID = {
     "n_estimators": [20, 40, 60, 100],
     "num_leaves": [4, 8, 16],
@@ -88,7 +90,7 @@ def main() -> None:
     parser.add_argument("--draws", type=int, default=30)
     parser.add_argument("--tables", nargs="+", default=TABLES)
     arguments = parser.parse_args()
-    cases = [(table, seed) for table in arguments.tables for seed in range(arguments.draws)]
+    cases = [(table, FIRST_SEED + draw) for table in arguments.tables for draw in range(arguments.draws)]
     found = []
     for table, seed in sorted(cases, key=lambda case: case[1]):
         for strategy in STRATEGIES:
