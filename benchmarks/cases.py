@@ -115,9 +115,9 @@ def articles() -> Iterator[SameCandidates]:
     }
     forest, boosting = {"n_estimators": [50, 100, 200], "max_features": ["sqrt"]}, {"subsample": [0.75]}
     yield SameCandidates("`xgboost-grid`", "breast-cancer", "command", *listed("xgboost-grid"), 10, 4)
-    gamma = {"positive": 1}  # the commoner class, as the peer has it
+    as_the_peer = {"positive": 1}  # ours would take the rarer class
     magic = listed("xgboost-grid", **xgboost)
-    yield SameCandidates("`xgboost-grid`, a slice", "magic04", "command", *magic, 5, 1.7, gamma)
+    yield SameCandidates("`xgboost-grid`, a slice", "magic04", "command", *magic, 5, 1.7, as_the_peer)
     yield SameCandidates("`forest-grid`", "breast-cancer", "command", *listed("forest-grid"), 5, 2)
     yield SameCandidates("`forest-grid`, a slice", "credit", "command", *listed("forest-grid", **forest), 3, 1.7)
     yield SameCandidates("`boosting-grid`", "breast-cancer", "command", *listed("boosting-grid"), 5, 3)

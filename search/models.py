@@ -42,7 +42,12 @@ def open_model(path: Path, choice: ModelChoice) -> Model:
             )
         return ModelFolder(path).load(choice.name, choice.trust)
     with RunFolder(path) as run:
-        if choice.metric is None and (saved := _saved(run.path)) and choice.name in saved.mixes and _is_current(run):
+        if (
+            choice.metric is None
+            and (saved := saved_models(run.path))
+            and choice.name in saved.mixes
+            and _is_current(run)
+        ):
             return saved.load(choice.name, choice.trust)
         with tempfile.TemporaryDirectory() as scratch:
             _write_chosen(run, choice, Path(scratch, MODEL))
@@ -69,12 +74,12 @@ def export_model(path: Path, choice: ModelChoice, out: Path) -> None:
 
 def saved_boosters(path: Path) -> set[str]:
     """The libraries of the boosters that a run, or an exported model, has saved."""
-    saved = ModelFolder(path) if (path / MANIFEST).is_file() else _saved(path)
+    saved = ModelFolder(path) if (path / MANIFEST).is_file() else saved_models(path)
     families = [FAMILIES.get(candidate.family) for candidate in saved.candidates.values()] if saved else []
     return {library for family in families if family and family.rate for library in family.libraries}
 
 
-def _saved(run: Path) -> ModelFolder | None:
+def saved_models(run: Path) -> ModelFolder | None:
     return ModelFolder(run / MODEL) if (run / MODEL).is_dir() else None
 
 
@@ -111,7 +116,7 @@ def finished_id(results: Results, start: str) -> str:
 
 
 def _members(run: RunFolder, results: Results, weights: Mapping[str, float], choice: ModelChoice) -> list[Trained]:
-    saved = _saved(run.path)
+    saved = saved_models(run.path)
     members = [saved.trained(id_) for id_ in weights if saved and id_ in saved.candidates]
     if missing := [id_ for id_ in weights if not (saved and id_ in saved.candidates)]:
         from search.manifest import set_up_again

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from objectives.metrics.sample import Sample, samples
-from objectives.model.model import Model, ModelFolder
+from objectives.model.model import Model
 from objectives.table.schema import Schema
+from search.models import saved_models
 from search.report.bins import Bins, bin_categories
 from search.report.display import readable, short
 from search.results.folder import MODEL, RunFolder
@@ -123,8 +124,7 @@ class Subject:
     @cached_property
     def model(self) -> Model:
         """The saved winner. Unlike `predict`, a report never fits one."""
-        path = self.run.path / MODEL
-        saved = ModelFolder(path) if path.is_dir() else None
+        saved = saved_models(self.run.path)
         if saved is None or "winner" not in saved.mixes or saved.mixes["winner"] != self.board.mixes.get("winner"):
             raise InputError("The winner has not been saved. A run saves it when it ends, and so does `resume`.")
         return saved.load(trust=self.trust)
