@@ -14,13 +14,13 @@ import pandas as pd
 from benchmarks import tables
 from objectives.metrics.names import parse_metric
 from objectives.model.verdict import verdict
-from objectives.table.scoring import read_rows
-from search.models import ModelChoice, open_model
+from objectives.table.new_rows import read_rows
+from search.models.choosing import ModelChoice, open_model
 from search.observer import Observer
-from search.options import Options
 from search.results.folder import RunFolder
 from search.results.leaderboard import leaderboard
-from search.running import start_run
+from search.running.commands import start_run
+from search.running.options import Options
 from spaces import Space
 
 TABLES = ("magic04", "spambase", "phoneme", "shuffled-magic04")

@@ -14,10 +14,10 @@ import numpy as np
 
 from objectives.metrics.names import LOG_LOSS
 from objectives.metrics.scoring import Score
-from objectives.unit import Record
-from search.planner import Costs
+from objectives.tasks.unit import Record
 from search.results.folder import RunFolder
 from search.results.results import Results
+from search.schedule.planner import Costs
 from search.strategies import build_strategy
 from search.strategies.base import Setting
 from spaces.loading import load_spaces

@@ -49,7 +49,7 @@ def leaderboard(folder: Path, *arguments: str) -> dict[str, Any]:
 
 def importances(folder: Path, candidate: str) -> list[tuple[str, float]]:
     """A candidate's own importances or coefficients by column, the largest first."""
-    from search.models import ModelChoice, open_model
+    from search.models.choosing import ModelChoice, open_model
 
     model = open_model(folder, ModelChoice(candidate))
     [member] = model.members

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-A_FILE_OF_OURS = {"spaces": "candidate.py", "objectives": "truth.py"}
+A_FILE_OF_OURS = {"spaces": "candidate.py", "objectives": "targets.py"}
 
 
 def refuse_shadowed_packages() -> None:

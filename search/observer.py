@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from objectives.unit import Record
+from objectives.tasks.unit import Record
 from objectives.wording import counted
 from search.text import duration, figure
 

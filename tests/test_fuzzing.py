@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from objectives.metrics.names import parse_metric
-from search.options import Options, parse_duration
+from search.running.options import Options, parse_duration
 from search.strategies.base import at_every_stop
 from spaces import InputError, Space
 from spaces.families import FAMILIES

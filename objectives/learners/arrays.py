@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from objectives.learners.base import describe
-from objectives.truth import Task
+from objectives.targets import Task
 from spaces.errors import InputError
 
 FILE = "arrays.npz"

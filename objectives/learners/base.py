@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from objectives.truth import Task
+from objectives.targets import Task
 from spaces.family import Family
 
 

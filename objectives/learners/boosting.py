@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from objectives.learners.base import Fold
-from objectives.truth import Task
+from objectives.targets import Task
 
 Loss = Callable[[Fold, np.ndarray], tuple[np.ndarray, np.ndarray]]
 

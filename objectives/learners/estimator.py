@@ -14,7 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 from objectives.learners.arrays import softmax
 from objectives.learners.base import Fit, describe
 from objectives.learners.scikit import Model, OneFit
-from objectives.truth import Task
+from objectives.targets import Task
 from spaces.errors import InputError
 
 FILE = "estimator.pickle"

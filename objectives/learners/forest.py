@@ -19,7 +19,7 @@ from objectives.learners.base import Fit, Learner, attempt
 from objectives.learners.growing import NO_LIMIT, Direct, Plain, Rows
 from objectives.learners.scikit import Call, quietly, refuse
 from objectives.learners.trees import Trees, impurity_importances
-from objectives.truth import Task
+from objectives.targets import Task
 
 
 class Grown(NamedTuple):

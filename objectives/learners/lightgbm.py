@@ -10,7 +10,7 @@ import numpy as np
 from objectives.learners.arrays import softmax
 from objectives.learners.base import Fit, Fold, Learner, Predictor, attempt
 from objectives.learners.boosting import constructor_code, on_fold, own_loss, probabilities
-from objectives.truth import Task
+from objectives.targets import Task
 
 MODEL_FILE = "lightgbm.txt"
 # Without these LightGBM times two ways of building histograms and takes the faster, so results could vary.

@@ -10,7 +10,7 @@ import numpy as np
 from objectives.learners.arrays import saved_arrays, softmax
 from objectives.learners.base import Fit
 from objectives.learners.scikit import Call, Model, OneFit, refuse
-from objectives.truth import Task
+from objectives.targets import Task
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ from threadpoolctl import ThreadpoolController
 
 from objectives.learners.arrays import as_scores, save_arrays
 from objectives.learners.base import Fit, Learner, Predictor, attempt
-from objectives.truth import Task
+from objectives.targets import Task
 
 
 @dataclass(frozen=True)

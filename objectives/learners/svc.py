@@ -13,7 +13,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from objectives.learners.arrays import saved_arrays
 from objectives.learners.base import Fit
 from objectives.learners.scikit import Call, Model, OneFit, refuse
-from objectives.truth import Task
+from objectives.targets import Task
 
 INNER_FOLDS = 5
 KERNEL_CELLS = 2_000_000

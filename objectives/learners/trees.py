@@ -10,7 +10,7 @@ from sklearn.tree._tree import NODE_DTYPE, TREE_LEAF, Tree
 
 from objectives.learners.arrays import save_arrays
 from objectives.learners.scikit import Model
-from objectives.truth import Task
+from objectives.targets import Task
 
 SPLIT_FIELDS = {
     "left_child": np.int32,

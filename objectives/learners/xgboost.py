@@ -13,7 +13,7 @@ from xgboost.core import _LIB, _check_call
 
 from objectives.learners.base import Fit, Fold, Learner, Predictor, attempt
 from objectives.learners.boosting import constructor_code, on_fold, own_loss, probabilities
-from objectives.truth import Task
+from objectives.targets import Task
 
 OBJECTIVES = {"binary": "binary:logistic", "multiclass": "multi:softprob", "regression": "reg:squarederror"}
 MODEL_FILE = "xgboost.ubj"

@@ -12,7 +12,7 @@ from objectives.metrics.at_cut import F1, AtCut, Floor
 from objectives.metrics.metric import Metric
 from objectives.metrics.own import Own, load_function
 from objectives.metrics.sums import Summed
-from objectives.truth import Task
+from objectives.targets import Task
 from spaces.errors import InputError, nearest
 
 NUMBER = r"(\d{1,9}(?:\.\d{0,9})?|\.\d{1,9})"

@@ -12,7 +12,7 @@ from objectives.metrics.curve import NEVER
 from objectives.metrics.metric import Metric
 from objectives.metrics.sample import Sample, samples
 from objectives.metrics.scoring import operating_metric
-from objectives.truth import Truth
+from objectives.targets import Truth
 
 LUCK = 0.44
 """A winner had lucky rows near its cut. This many standard errors, set by simulation, make up for it."""

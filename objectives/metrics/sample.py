@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from objectives.metrics.curve import Curve
-from objectives.truth import Truth
+from objectives.targets import Truth
 
 
 @dataclass(frozen=True, eq=False)

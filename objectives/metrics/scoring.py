@@ -11,7 +11,7 @@ from objectives.metrics.at_cut import F1, AtCut
 from objectives.metrics.metric import Metric
 from objectives.metrics.names import COMPANIONS, PLAIN
 from objectives.metrics.sample import Sample, samples
-from objectives.truth import Task, Truth
+from objectives.targets import Task, Truth
 
 BATCH_CELLS = 150_000
 """Batches this small stay in the processor's cache."""

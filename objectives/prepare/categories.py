@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from objectives.truth import Task
+from objectives.targets import Task
 
 MOST_ONE_HOT = 64
 FEWEST_ONE_HOT = 8

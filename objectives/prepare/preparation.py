@@ -10,7 +10,7 @@ from objectives.learners.base import Fold
 from objectives.prepare import balance, categories
 from objectives.prepare.categories import Lookup
 from objectives.prepare.numbers import Numbers
-from objectives.truth import Task
+from objectives.targets import Task
 from spaces.errors import InputError
 from spaces.family import Family
 

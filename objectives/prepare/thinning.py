@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from objectives.truth import Truth
+from objectives.targets import Truth
 
 
 def in_proportion(truth: Truth, rows: np.ndarray, count: int, seed: int) -> np.ndarray:

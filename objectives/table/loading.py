@@ -9,23 +9,23 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from objectives.table.cells import keys_of
-from objectives.table.checks import check_table
-from objectives.table.clutter import empty_rows, header_rows, totals_row
-from objectives.table.columns import Columns, read_columns
-from objectives.table.encoding import side_by_side
-from objectives.table.facts import describe_columns, describe_source, describe_target
-from objectives.table.folds import check_fold_options, make_folds
-from objectives.table.holdout import choose_held_rows, holdout_from_file, holdout_from_rows, holdout_share
-from objectives.table.layout import Hints
-from objectives.table.opening import open_source
+from objectives.table.encoder import side_by_side
+from objectives.table.meaning.checks import check_table
+from objectives.table.meaning.facts import describe_columns, describe_source, describe_target
+from objectives.table.meaning.roles import Role, find_role
+from objectives.table.meaning.target import Target, check_task, find_target, labelled_rows
 from objectives.table.options import TableOptions
-from objectives.table.roles import Role, find_role
+from objectives.table.read.cells import keys_of
+from objectives.table.read.clutter import empty_rows, header_rows, totals_row
+from objectives.table.read.columns import Columns, read_columns
+from objectives.table.read.layout import Hints
+from objectives.table.read.opening import open_source
+from objectives.table.read.source import Source
 from objectives.table.schema import Schema
-from objectives.table.source import Source
+from objectives.table.split.folds import check_fold_options, make_folds
+from objectives.table.split.holdout import choose_held_rows, holdout_from_file, holdout_from_rows, holdout_share
 from objectives.table.table import Table
-from objectives.table.target import Target, check_task, find_target, labelled_rows
-from objectives.truth import Truth
+from objectives.targets import Truth
 from objectives.wording import counted, listed, quoted
 from spaces.errors import InputError
 

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from objectives.truth import Task
+from objectives.targets import Task
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from objectives.table.schema import Schema
-from objectives.truth import Truth
+from objectives.targets import Truth
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from objectives.model.model import Model
-from objectives.table.scoring import Rows, read_rows
+from objectives.table.new_rows import Rows, read_rows
 from search.api.columns import with_target
-from search.options import parse_cut
-from search.predicting import evaluate_model
+from search.models.predicting import evaluate_model
+from search.running.options import parse_cut
 from spaces.errors import InputError
 
 

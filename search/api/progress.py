@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from html import escape
 from importlib import import_module
 
-from search.cli.console import Console
+from search.console import Console
 from search.observer import Observer, Progress
 from search.text import one_line
 

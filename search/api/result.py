@@ -16,17 +16,17 @@ from search.api.columns import with_columns
 from search.api.display import as_html
 from search.api.model import FittedModel, typed_labels
 from search.api.progress import observer_for_here
-from search.models import ModelChoice, export_model, finished_id, open_model
-from search.options import Options
+from search.models.choosing import ModelChoice, export_model, finished_id, open_model
 from search.results.estimates import Expected
 from search.results.folder import REPORT, RunFolder
 from search.results.formats import as_table, flat_row
 from search.results.leaderboard import Leaderboard, Row, chosen_metric, leaderboard
 from search.results.results import Results
+from search.running.options import Options
 from spaces.errors import InputError
 
 if TYPE_CHECKING:
-    from search.running import Outcome
+    from search.running.commands import Outcome
 
 SHOWN = 10
 
@@ -139,8 +139,8 @@ class Result:
 
     def resume(self, time: float | str | None = None, progress: bool = True, **effort: Any) -> "Result":
         """Search on. `effort` is any of candidates, cpus, backend, address and fit_timeout."""
-        from search.backend.users_ray import users_ray
-        from search.running import resume_run
+        from search.backend.ray.users_ray import users_ray
+        from search.running.commands import resume_run
 
         if unknown := effort.keys() - {"candidates", "cpus", "backend", "address", "fit_timeout"}:
             raise InputError(f"A resumed run cannot change {', '.join(sorted(unknown))}. Start a new run for that.")

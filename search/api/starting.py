@@ -8,9 +8,9 @@ from typing import Any, TypedDict, Unpack
 from search.api.columns import with_columns
 from search.api.progress import observer_for_here
 from search.api.result import Result, concluded
-from search.backend.users_ray import users_ray
-from search.options import LISTS, Options
-from search.running import start_run
+from search.backend.ray.users_ray import users_ray
+from search.running.commands import start_run
+from search.running.options import LISTS, Options
 from spaces.errors import InputError
 from spaces.space import Space
 

@@ -1,1 +1,1 @@
-"""Where units run: local processes, or Ray Tune trials. The only package that imports Ray."""
+"""Where units run: local processes, or Ray Tune trials."""

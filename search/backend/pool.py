@@ -13,7 +13,7 @@ import cloudpickle
 
 from search.backend.channels import take_over
 from search.backend.job import Crash, Job, write_job
-from search.backend.launcher import launcher
+from search.backend.local.launcher import launcher
 from search.backend.messages import Notice, Problem, Ready, Rest, Serve
 from search.backend.worker import Worker
 from search.errors import RunError, WorkersLost
@@ -70,7 +70,7 @@ class Pool:
         self.address = address
         self.ray = self.launcher.resting.pop(("ray", address or self.cpus), None)
         self.ray = self.ray or self.launcher.fork(
-            "search.backend.host:on_this_machine", self.cpus, self.launcher.folder
+            "search.backend.ray.host:on_this_machine", self.cpus, self.launcher.folder
         )
         self.tell_ray(Serve(self.job_path, self.modules, most_workers if address else self.cpus))
 

@@ -3,8 +3,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from objectives.wording import counted
-from search.cli.console import Console
 from search.cli.shared import model_and_rows, model_arguments, reading_arguments
+from search.console import Console
 from search.text import figure, one_line
 
 
@@ -16,7 +16,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> None:
-    from search.predicting import evaluate_model
+    from search.models.predicting import evaluate_model
 
     model, rows = model_and_rows(arguments, labelled=True)
     found = evaluate_model(model, rows, arguments.trust)

@@ -1,8 +1,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from search.cli.console import Console
 from search.cli.shared import model_arguments, model_choice
+from search.console import Console
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -13,7 +13,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> None:
-    from search.models import export_model
+    from search.models.choosing import export_model
 
     export_model(arguments.run, model_choice(arguments), arguments.out)
     Console().say(f"Wrote {arguments.out}")

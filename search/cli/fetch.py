@@ -9,7 +9,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> None:
-    from search.cli.console import Console
+    from search.console import Console
 
     job = named_job(arguments, console := Console())
     console.conclude(job.follow() if arguments.wait else job.fetch(), None)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from search.observer import Observer
 
 if TYPE_CHECKING:
-    from search.backend.jobs.remote import RemoteRun
+    from search.jobs.remote import RemoteRun
 
 
 def url_argument(parser: ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def job_arguments(parser: ArgumentParser) -> None:
 
 
 def named_job(arguments: Namespace, observer: Observer) -> "RemoteRun":
-    from search.backend.jobs.api import JobsApi
-    from search.backend.jobs.remote import RemoteRun
+    from search.jobs.api import JobsApi
+    from search.jobs.remote import RemoteRun
 
     return RemoteRun(JobsApi(arguments.jobs_url), arguments.job, arguments.out, observer)

@@ -3,12 +3,12 @@ from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
-from search.cli.console import TOP, Console
 from search.cli.shared import METRICS
-from search.options import parse_cut
+from search.console import TOP, Console
 from search.results.folder import RunFolder
 from search.results.formats import FORMATS
 from search.results.leaderboard import leaderboard
+from search.running.options import parse_cut
 from spaces.errors import InputError
 
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from objectives.wording import counted
-from search.cli.console import Console
 from search.cli.shared import model_and_rows, model_arguments, reading_arguments
+from search.console import Console
 from search.files import replacing
-from search.options import parse_cut
 from search.results.folder import MANIFEST, RunFolder
+from search.running.options import parse_cut
 from spaces.errors import InputError
 
 
@@ -24,7 +24,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> None:
-    from search.predicting import write_predictions
+    from search.models.predicting import write_predictions
 
     if arguments.out:
         _check_out(arguments.out, arguments.data, arguments.run)

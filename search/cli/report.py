@@ -2,7 +2,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from search.cli.shared import trust_argument
-from search.options import parse_duration
+from search.running.options import parse_duration
 from spaces.errors import InputError
 
 

@@ -13,8 +13,8 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> None:
-    from search.cli.console import Console
-    from search.running import resume_run
+    from search.console import Console
+    from search.running.commands import resume_run
 
     console = Console()
     outcome = resume_run(

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
 from search.cli.shared import METRICS, effort_arguments, given_options, reading_arguments
-from search.options import STRATEGIES, Options
+from search.running.options import STRATEGIES, Options
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -49,8 +49,8 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> None:
-    from search.cli.console import Console
-    from search.running import explain_run, start_run
+    from search.console import Console
+    from search.running.commands import explain_run, start_run
 
     options, console = Options.of(given_options(arguments)), Console()
     if arguments.dry_run:

@@ -14,7 +14,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> None:
-    from search.report.server import serve
+    from search.serve.server import serve
 
     if not 0 <= arguments.port < 2**16:
         raise InputError(f"--port {arguments.port} cannot work. Give a number from 0 to 65535.")

@@ -7,12 +7,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from search.options import Options
+from search.running.options import Options
 
 if TYPE_CHECKING:
     from objectives.model.model import Model
-    from objectives.table.scoring import Rows
-    from search.models import ModelChoice
+    from objectives.table.new_rows import Rows
+    from search.models.choosing import ModelChoice
 
 METRICS = "f1, recall, tpr@1%%fpr, roc_auc, f1_macro, rmse, module:function and more; see docs/metrics.md"
 
@@ -61,14 +61,14 @@ def given_options(arguments: Namespace) -> dict[str, Any]:
 
 
 def model_choice(arguments: Namespace) -> "ModelChoice":
-    from search.models import ModelChoice
+    from search.models.choosing import ModelChoice
 
     return ModelChoice(arguments.model, arguments.metric, arguments.table, arguments.trust)
 
 
 def model_and_rows(arguments: Namespace, **reading: Any) -> tuple["Model", "Rows"]:
-    from objectives.table.scoring import read_rows
-    from search.models import open_model, saved_boosters
+    from objectives.table.new_rows import read_rows
+    from search.models.choosing import open_model, saved_boosters
 
     if not arguments.trust:  # a user's own estimator may be one of the classes that this leaves out
         _import_without_scikit_learn(saved_boosters(arguments.run))

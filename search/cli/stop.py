@@ -8,7 +8,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> None:
-    from search.cli.console import Console
+    from search.console import Console
 
     console = Console()
     console.conclude(named_job(arguments, console).stop(), None)

@@ -5,7 +5,7 @@ from typing import Any
 from search.cli import run
 from search.cli.jobs import url_argument
 from search.cli.shared import given_options, trust_argument
-from search.options import Options
+from search.running.options import Options
 from spaces.errors import InputError
 
 OF_RESUME = ("data", "holdout", "time", "candidates", "cpus", "fit_timeout", "backend")
@@ -20,9 +20,9 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> None:
-    from search.backend.jobs.api import JobsApi
-    from search.backend.jobs.remote import RemoteRun
-    from search.cli.console import Console
+    from search.console import Console
+    from search.jobs.api import JobsApi
+    from search.jobs.remote import RemoteRun
 
     given, console = given_options(arguments), Console()
     _check(given, arguments)

@@ -18,12 +18,12 @@ from sklearn.utils import get_tags
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_method_params, indexable
 
-from objectives.sharing.validation import Validation
+from objectives.sklearn.validation import Validation
 from search.cv.running import Place, cross_validate
 from search.cv.scorers import OurMetricNames, with_our_scorers
 from search.cv.work import Ledger
 from search.errors import RunError
-from search.options import BACKENDS, Options
+from search.running.options import BACKENDS, Options
 
 OF_THE_BEST = ("best_index_", "best_score_", "best_params_", "best_estimator_", "refit_time_", "feature_names_in_")
 

@@ -13,9 +13,9 @@ from joblib.parallel import ThreadingBackend
 from sklearn import config_context, get_config
 from threadpoolctl import ThreadpoolController
 
-from objectives.sharing.base import sharer_for
-from objectives.sharing.groups import Group
-from objectives.sharing.validation import Outcome, Validation
+from objectives.sklearn.base import sharer_for
+from objectives.sklearn.groups import Group
+from objectives.sklearn.validation import Outcome, Validation
 
 SAFE_TO_FORK = ("sklearn", "xgboost", "lightgbm", "pandas", "scipy", "imblearn")
 

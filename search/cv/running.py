@@ -12,14 +12,14 @@ from joblib import effective_n_jobs
 from joblib.parallel import get_active_backend
 from sklearn import get_config
 
-from objectives.sharing.groups import Group, Planner
-from objectives.sharing.validation import CACHE_BYTES, Validation
-from search.backend.cpus import granted_cpus
-from search.backend.dispatch import dispatch
+from objectives.sklearn.groups import Group, Planner
+from objectives.sklearn.validation import CACHE_BYTES, Validation
+from search.backend.local.cpus import granted_cpus
 from search.backend.pool import Pool
-from search.backend.users_ray import take_up_ray, users_ray
+from search.backend.ray.users_ray import take_up_ray, users_ray
 from search.cv.remote import Remote
 from search.cv.work import Ledger, PoolWork, work_here
+from search.schedule.dispatch import dispatch
 
 DRAWN_AT_ONCE = 200
 """Of candidates without end."""
@@ -91,6 +91,6 @@ def _on_workers(validation: Validation, work: PoolWork, place: Place, values: Se
 
 
 def _is_worth_ray(work: PoolWork) -> bool:
-    from search.searching import worth_ray  # it brings the whole engine, which most searches here do without
+    from search.running.loop import worth_ray  # it brings the whole engine, which most searches here do without
 
     return worth_ray(work.expected_seconds_left())

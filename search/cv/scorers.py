@@ -11,7 +11,7 @@ from sklearn.utils._param_validation import StrOptions
 from objectives.metrics.at_cut import AtCut
 from objectives.metrics.metric import Metric
 from objectives.metrics.names import STAND_INS, is_own, parse_metric
-from search.options import parse_cut
+from search.running.options import parse_cut
 from spaces.errors import InputError
 
 DEFAULT_CUT = 0.5

@@ -7,8 +7,8 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from objectives.sharing.groups import Group
-from objectives.sharing.validation import Outcome, Validation
+from objectives.sklearn.groups import Group
+from objectives.sklearn.validation import Outcome, Validation
 from search.backend.pool import Answered, Lost
 from search.cv.remote import Answer, Part
 from search.errors import RunError

@@ -8,10 +8,9 @@ import numpy as np
 from objectives.metrics.sample import Sample, samples
 from objectives.model.model import Model
 from objectives.table.schema import Schema
-from search.models import saved_models
 from search.report.bins import Bins, bin_categories
 from search.report.display import readable, short
-from search.results.folder import MODEL, RunFolder
+from search.results.folder import MODEL, RunFolder, saved_models
 from search.results.leaderboard import Leaderboard
 from search.results.results import Results
 from spaces.errors import InputError

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from objectives.truth import Truth
+from objectives.targets import Truth
 
 
 def no_skill(truth: Truth) -> np.ndarray:

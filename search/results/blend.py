@@ -8,8 +8,8 @@ from functools import partial
 
 import numpy as np
 
-from objectives.truth import Truth
-from objectives.unit import Record
+from objectives.targets import Truth
+from objectives.tasks.unit import Record
 from search.results.results import Results
 
 LEADERS_A_FAMILY = 8

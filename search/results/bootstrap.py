@@ -8,7 +8,7 @@ import numpy as np
 from objectives.metrics.metric import Draws, Metric, Resampled
 from objectives.metrics.sample import samples
 from objectives.metrics.scoring import batches
-from objectives.truth import Truth
+from objectives.targets import Truth
 
 DRAWS = 240
 BLOCKS = 50

@@ -7,8 +7,8 @@ import numpy as np
 
 from objectives.metrics.metric import Draws, Metric, Resampled
 from objectives.metrics.own import Own
-from objectives.race import race_splits
-from objectives.unit import Record
+from objectives.tasks.race import race_splits
+from objectives.tasks.unit import Record
 from search.results.bootstrap import draw_blocks, draws_over, resample, resample_folds, widening
 from search.results.results import Results
 

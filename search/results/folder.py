@@ -14,9 +14,10 @@ import numpy as np
 from objectives.metrics.metric import Metric
 from objectives.metrics.names import parse_metric
 from objectives.model.manifest import damaged, read_manifest
+from objectives.model.model import ModelFolder
 from objectives.table.schema import Schema
 from objectives.table.table import Table
-from objectives.truth import Truth
+from objectives.targets import Truth
 from search.files import write_whole
 from search.results.store import Store
 from spaces.errors import InputError
@@ -88,6 +89,10 @@ class RunFolder:
         return InputError(
             f"{self.path} has no results stored. Start its search with: python -m search resume {self.path}"
         )
+
+
+def saved_models(run: Path) -> ModelFolder | None:
+    return ModelFolder(run / MODEL) if (run / MODEL).is_dir() else None
 
 
 def write_manifest(path: Path, manifest: Mapping[str, Any]) -> None:

@@ -14,7 +14,7 @@ from objectives.metrics.own import Own
 from objectives.metrics.safe_cut import safe_cut
 from objectives.metrics.scoring import score_all
 from objectives.model.model import Mix
-from objectives.unit import Record
+from objectives.tasks.unit import Record
 from search.results.baseline import no_skill
 from search.results.blend import find_blend
 from search.results.estimates import estimate

@@ -9,7 +9,7 @@ import numpy as np
 
 from objectives.metrics.metric import Metric
 from objectives.metrics.scoring import score_all
-from objectives.unit import Record
+from objectives.tasks.unit import Record
 from search.results.folder import RunFolder
 from spaces.errors import InputError
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from objectives.metrics.scoring import Score
 from objectives.model.manifest import damaged
-from objectives.unit import Record
+from objectives.tasks.unit import Record
 from search.errors import RunError
 from spaces.candidate import Candidate
 

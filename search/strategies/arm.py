@@ -6,7 +6,7 @@ from functools import cached_property
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from objectives.unit import Record
+from objectives.tasks.unit import Record
 from search.strategies.listed import distinct_draws
 from spaces.candidate import Candidate
 from spaces.space import Space

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from objectives.unit import Request
+from objectives.tasks.unit import Request
 from search.strategies.arm import Arm
 from search.strategies.base import raced
 from search.strategies.tpe import MOST_OF_BUDGET, Tpe

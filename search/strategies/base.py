@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from objectives.metrics.metric import Metric
-from objectives.race import steering_value
-from objectives.unit import Race, Record, Request
-from search.planner import Costs, Machine, plan
+from objectives.tasks.race import steering_value
+from objectives.tasks.unit import Race, Record, Request
+from search.schedule.planner import Costs, Machine, plan
 from spaces.candidate import Candidate
 from spaces.space import Space
 from spaces.values import Choice, Range

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 
-from objectives.unit import Record, Request
+from objectives.tasks.unit import Record, Request
 from search.strategies.base import Setting, at_every_stop
 from spaces.candidate import Candidate
 from spaces.space import Space

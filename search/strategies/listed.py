@@ -5,8 +5,8 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 
-from objectives.unit import Record, Request
-from search.planner import plan
+from objectives.tasks.unit import Record, Request
+from search.schedule.planner import plan
 from search.strategies.base import Setting
 from spaces.candidate import Candidate
 from spaces.space import Space

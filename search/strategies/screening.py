@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from statistics import median_low
 from typing import NamedTuple
 
-from objectives.unit import Record, Request
-from search.planner import Costs, Machine
+from objectives.tasks.unit import Record, Request
+from search.schedule.planner import Costs, Machine
 from search.strategies.arm import Arm
 from search.strategies.auto import Auto
 from search.strategies.base import Setting, Strategy, at_every_stop, hurried, least_share, raced

@@ -11,7 +11,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from optuna.trial import FrozenTrial, TrialState
 
 from objectives.metrics.metric import Metric
-from objectives.unit import Record
+from objectives.tasks.unit import Record
 from spaces.errors import InputError
 from spaces.values import is_number
 

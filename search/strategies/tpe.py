@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from objectives.unit import Record, Request
+from objectives.tasks.unit import Record, Request
 from search.strategies.arm import Arm
 from search.strategies.base import Setting, at_every_stop, hurried
 from spaces.candidate import Candidate

@@ -6,17 +6,17 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from objectives.unit import Unit
-from search.backend import cpus
-from search.backend.dispatch import PREFETCH_BELOW
+from objectives.tasks.unit import Unit
+from search.backend.local import cpus
 from search.backend.pool import Answered
-from search.options import Options
-from search.planner import Costs, Machine, plan
-from search.setup import set_up
+from search.running.options import Options
+from search.running.setup import set_up
+from search.schedule.dispatch import PREFETCH_BELOW
+from search.schedule.planner import Costs, Machine, plan
+from search.schedule.work import SearchWork
 from search.strategies import build_strategy
 from search.strategies.base import Setting
 from search.strategies.screening import Screening
-from search.work import SearchWork
 from spaces import Range, Space
 from spaces.loading import load_spaces
 

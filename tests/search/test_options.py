@@ -1,6 +1,6 @@
 import pytest
 
-from search.options import Options, parse_duration
+from search.running.options import Options, parse_duration
 from search.text import spreadsheet_cell
 from spaces import InputError
 

@@ -5,14 +5,14 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from objectives.unit import Unit
+from objectives.tasks.unit import Unit
 from search.backend.pool import DIED, Answered, Lost
-from search.options import Options
-from search.planner import plan
-from search.setup import set_up
+from search.running.options import Options
+from search.running.setup import set_up
+from search.schedule.planner import plan
+from search.schedule.work import SearchWork
 from search.strategies import build_strategy
 from search.strategies.base import Setting
-from search.work import SearchWork
 from spaces import Space
 
 SPACE = Space("logistic", {"C": [1, 2]})

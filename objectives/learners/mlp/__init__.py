@@ -11,7 +11,7 @@ from objectives.learners.mlp.keras_form import keras_code, save_as_keras
 from objectives.learners.mlp.network import Network
 from objectives.learners.mlp.settings import Settings
 from objectives.learners.mlp.trainee import MAX_WEIGHT, Trainee
-from objectives.truth import Task
+from objectives.targets import Task
 
 DIVERGED = f"Training diverged: the network's weights grew past {MAX_WEIGHT}. Lower learning_rate."
 

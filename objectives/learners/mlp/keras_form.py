@@ -5,7 +5,7 @@ from pathlib import Path
 
 from objectives.learners.mlp.network import OUTPUT_ACTIVATIONS, Network
 from objectives.learners.mlp.settings import Settings
-from objectives.truth import Task
+from objectives.targets import Task
 
 LOSSES = {"binary": "binary_crossentropy", "multiclass": "sparse_categorical_crossentropy", "regression": "mse"}
 TARGETS = {

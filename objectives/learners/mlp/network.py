@@ -8,7 +8,7 @@ import numpy as np
 
 from objectives.learners.arrays import softmax
 from objectives.learners.base import Predictor
-from objectives.truth import Task
+from objectives.targets import Task
 
 FILE = "network.npz"
 BLOCK_ROWS = 2048

@@ -10,7 +10,7 @@ import numpy as np
 
 from objectives.learners.base import Fold
 from objectives.learners.mlp.settings import Settings
-from objectives.truth import Task
+from objectives.targets import Task
 
 COLUMN_STEP = 8
 MAX_WEIGHTS = 10_000_000

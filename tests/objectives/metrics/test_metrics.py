@@ -12,7 +12,7 @@ from objectives.metrics.names import parse_metric
 from objectives.metrics.safe_cut import safe_cut
 from objectives.metrics.sample import Sample
 from objectives.metrics.scoring import score_all
-from objectives.truth import Truth
+from objectives.targets import Truth
 from spaces import InputError
 
 FOLDS = 3

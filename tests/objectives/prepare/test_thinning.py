@@ -9,13 +9,13 @@ from lightgbm import LGBMClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 
-from objectives.folds import Folds
 from objectives.prepare.thinning import in_proportion, sparing_the_rare
-from objectives.truth import Truth
-from objectives.unit import Unit
-from search.options import Options
-from search.planner import plan
-from search.setup import set_up
+from objectives.targets import Truth
+from objectives.tasks.folds import Folds
+from objectives.tasks.unit import Unit
+from search.running.options import Options
+from search.running.setup import set_up
+from search.schedule.planner import plan
 from spaces import Space
 from spaces.families import FAMILIES
 

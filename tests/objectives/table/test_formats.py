@@ -14,8 +14,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from objectives.table import delimited, limits
-from objectives.table.scoring import read_rows
+from objectives.table import limits
+from objectives.table.new_rows import read_rows
+from objectives.table.read import delimited
 from spaces.errors import InputError
 
 

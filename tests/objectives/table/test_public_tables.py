@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from objectives.table.scoring import read_rows
+from objectives.table.new_rows import read_rows
 
 BEANS = {"BARBUNYA": 1322, "BOMBAY": 522, "CALI": 1630, "DERMASON": 3546, "HOROZ": 1928, "SEKER": 2027, "SIRA": 2636}
 WINES = {"3": 20, "4": 163, "5": 1457, "6": 2198, "7": 880, "8": 175, "9": 5}

@@ -3,8 +3,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from objectives.table.dates import parse_dates
-from objectives.table.numbers import parse_numbers
+from objectives.table.read.dates import parse_dates
+from objectives.table.read.numbers import parse_numbers
 from objectives.table.schema import Schema
 from spaces.errors import InputError
 

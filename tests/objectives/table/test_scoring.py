@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from objectives.table.scoring import read_rows
+from objectives.table.new_rows import read_rows
 from spaces.errors import InputError
 
 

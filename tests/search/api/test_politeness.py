@@ -67,7 +67,7 @@ def test_a_ray_that_the_program_started_is_used_and_left_running(program):
     said = program("""
 import secrets, tempfile
 from unittest import mock
-from search.backend.private_ray import SETTINGS, UNWANTED_PROCESSES
+from search.backend.ray.private_ray import SETTINGS, UNWANTED_PROCESSES
 search.SearchCV(tree, depths, n_jobs=2).fit(x, y)  # so that our workers' parent is older than Ray's token
 os.environ.update(SETTINGS, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_AUTH_TOKEN=secrets.token_hex(32))
 import ray
@@ -90,7 +90,7 @@ with offline, tempfile.TemporaryDirectory(dir="/tmp") as folder:
 
 def test_an_interrupt_keeps_what_had_finished_and_the_next_search_works(program):
     said = program("""
-from search.cli.console import Console
+from search.console import Console
 def interrupt_after_a_result(self, progress):
     if progress.finished:
         os.kill(os.getpid(), signal.SIGINT)

@@ -15,7 +15,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 import search
 from search.api.model import typed_labels
 from search.api.starting import RunOptions
-from search.options import Options
+from search.running.options import Options
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 TINY = {"space": search.Space("lightgbm", {"n_estimators": [3, 9]}), "folds": 3, "progress": False}

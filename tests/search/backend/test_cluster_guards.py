@@ -13,15 +13,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from search.backend import demand
-from search.backend.jobs import api, parcel
-from search.backend.jobs.archive import pack
-from search.backend.jobs.remote import RemoteRun
 from search.backend.messages import Want
-from search.backend.urls import on_disk, without_secrets
+from search.backend.ray import demand
 from search.backend.worker import Hello, Worker
 from search.errors import RunError
+from search.jobs import api, upload
+from search.jobs.archive import pack
+from search.jobs.remote import RemoteRun
 from search.observer import Observer
+from search.running.urls import on_disk, without_secrets
 from spaces.errors import InputError
 
 RAY = {"/api/version": b'{"ray_version": "2.61.0"}'}
@@ -114,7 +114,7 @@ def test_an_unusable_jobs_url_is_not_repeated(url):
 )
 def test_a_table_that_cannot_be_sent_is_refused_before_any_upload(tmp_path, monkeypatch, given, words):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(parcel, "MOST_BYTES", 2**20)
+    monkeypatch.setattr(upload, "MOST_BYTES", 2**20)
     (tmp_path / "big.csv").write_bytes(random.Random(0).randbytes(3 * 2**20))
     with serving(RAY) as (url, requests), pytest.raises(InputError, match=words):
         RemoteRun.submit(api.JobsApi(url), {"data": "big.csv", "target": "y", "out": "run"} | given, Observer())

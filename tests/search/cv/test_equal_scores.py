@@ -22,7 +22,7 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler, T
 from sklearn.svm import SVC
 from xgboost import XGBClassifier, XGBRegressor
 
-from objectives.sharing.validation import Validation
+from objectives.sklearn.validation import Validation
 from search import SearchCV
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -138,7 +138,7 @@ def test_trees_and_depths_are_shared_and_equal(model, choices, plain_fits):
 
 
 def test_one_xgboost_fit_answers_tree_counts_and_unreached_depths(monkeypatch):
-    from objectives.sharing import xgboost
+    from objectives.sklearn import xgboost
 
     grown, boost = [], xgboost._boost
     monkeypatch.setattr(

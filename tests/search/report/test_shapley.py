@@ -5,14 +5,14 @@ from scipy.special import expit, softmax
 from sklearn.ensemble import RandomForestRegressor
 
 from objectives.model.model import Mix, ModelFolder, write_model
-from objectives.unit import FinalFit
-from search.options import Options
+from objectives.tasks.unit import FinalFit
 from search.report import shapley
 from search.report.budget import Budget
 from search.report.explanations import contributions, importances
 from search.report.shapley import Explainer
 from search.report.subject import Examples
-from search.setup import set_up
+from search.running.options import Options
+from search.running.setup import set_up
 from spaces import Space
 
 TREES = {"n_estimators": 10}

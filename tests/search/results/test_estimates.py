@@ -6,8 +6,8 @@ from scipy.stats import norm
 
 from objectives.metrics.names import parse_metric
 from objectives.metrics.scoring import score_all
-from objectives.truth import Truth
-from objectives.unit import Record
+from objectives.targets import Truth
+from objectives.tasks.unit import Record
 from search.results.baseline import no_skill
 from search.results.blend import find_blend
 from search.results.bootstrap import draw_blocks

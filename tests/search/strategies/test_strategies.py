@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from objectives.unit import Race, Unit
+from objectives.tasks.unit import Race, Unit
 from search.backend.pool import Answered
-from search.options import Options
-from search.planner import Costs, plan
-from search.setup import set_up
+from search.running.options import Options
+from search.running.setup import set_up
+from search.schedule.planner import Costs, plan
+from search.schedule.work import SearchWork
 from search.strategies import BUILDERS, build_strategy
 from search.strategies.base import Setting, at_every_stop
 from search.strategies.screening import Screening
-from search.work import SearchWork
 from spaces import Range, Space
 from spaces.loading import load_spaces
 
@@ -105,7 +105,7 @@ def test_on_a_million_rows_a_minute_is_spent_on_the_families_that_could_end_in_t
 
 def test_folds_fitted_apart_join_into_the_same_records(setup, monkeypatch):
     whole = search(setup, "grid", SMALL)
-    monkeypatch.setattr("search.planner.SPLIT_ABOVE_SECONDS", 0)
+    monkeypatch.setattr("search.schedule.planner.SPLIT_ABOVE_SECONDS", 0)
     scores = [
         {record.candidate.id: record.score for record in records} for records in (whole, search(setup, "grid", SMALL))
     ]

@@ -1,0 +1,94 @@
+"""scikit-learn's forests: every tree count from one pass, and trees that a higher depth limit would not change."""
+
+import math
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs
+from scipy.sparse import issparse
+from sklearn.base import clone, is_classifier
+from sklearn.utils import check_array, check_random_state
+
+from objectives.learners.base import Fold
+from objectives.learners.growing import NO_LIMIT, Direct
+from objectives.sklearn.base import Grown, Size, Training
+from objectives.sklearn.ensembles import Ensemble
+
+Timed = tuple[Any, float]
+
+
+class Forest(Ensemble):
+    def serves(self, params: Mapping[str, Any], rows: int) -> bool:
+        return not params["oob_score"]
+
+    def depth(self, params: Mapping[str, Any]) -> Any:
+        return math.inf if params["max_depth"] is None else params["max_depth"]
+
+    def first(self, model: Any, trees: int) -> dict[str, Any]:
+        return {"estimators_": model.estimators_[:trees]}
+
+    def grow(self, model: Any, training: Training, sizes: Sequence[Size]) -> Iterator[Grown]:
+        depths = sorted({size.depth for size in sizes})
+        by_depth = {depth: [size for size in sizes if size.depth == depth] for depth in depths}
+        if _can_grow_directly(model, training):
+            yield from self._directly(model, training, by_depth)
+            return
+        for depth, own in by_depth.items():
+            yield from super().grow(self.with_params(model, _limited_to(depth)), training, own)
+
+    def _directly(self, model: Any, training: Training, by_depth: Mapping[float, list[Size]]) -> Iterator[Grown]:
+        # A forest of one stump has made the library's checks, and has all the other fitted attributes.
+        forest = clone(model).set_params(n_estimators=1, max_depth=1, n_jobs=None)
+        forest.fit(training.x, training.y, **training.fit_params).set_params(n_jobs=model.n_jobs)
+        grower = self._grower(forest, training, max(max(sizes).trees for sizes in by_depth.values()))
+        threads, trees = effective_n_jobs(model.n_jobs), list[Timed]()
+        with ThreadPoolExecutor(threads) as pool:
+            for depth, sizes in by_depth.items():
+                grow = partial(self._tree, grower, forest.estimators_[0], depth, trees)
+                trees = list((pool.map if threads > 1 else map)(grow, range(max(sizes).trees)))  # type: ignore[operator]
+                for size in sizes:
+                    estimators, seconds = zip(*trees[: size.trees], strict=True)
+                    own = {"estimators_": list(estimators), "n_estimators": size.trees, **_limited_to(depth)}
+                    yield Grown(self.with_params(forest, own), [size], sum(seconds) / threads)
+
+    def _grower(self, forest: Any, training: Training, trees: int) -> Direct:
+        params = {name: value.item() for name, value in vars(forest).items() if isinstance(value, np.generic)}
+        if forest.random_state is None:
+            params["random_state"] = check_random_state(None).randint(NO_LIMIT)
+        x, y = check_array(training.x, dtype=np.float32, ensure_all_finite=False), np.asarray(training.y)
+        if is_classifier(forest):
+            y, classes = np.searchsorted(forest.classes_, y), forest.n_classes_
+            fold = Fold("multiclass", classes, x, y, forest._sample_weight, x[:0], ())
+        else:
+            fold = Fold("regression", 0, x, y, forest._sample_weight, x[:0], ())
+        return Direct(self.with_params(forest, {**params, "n_estimators": trees}), fold)
+
+    def _tree(self, grower: Direct, stump: Any, depth: float, shallower: Sequence[Timed], number: int) -> Timed:
+        own = {**_limited_to(depth), "random_state": int(grower.seeds[number])}
+        if number < len(shallower):
+            before, seconds = shallower[number]
+            # Strictly short of its limit: at the limit a node might have drawn columns, which changes later draws.
+            if before.tree_.max_depth < before.max_depth:
+                return self.with_params(before, own), seconds
+        started = time.perf_counter()
+        tree = grower.tree(number, int(min(depth, NO_LIMIT)))
+        return self.with_params(stump, {**own, "tree_": tree}), time.perf_counter() - started
+
+
+def _limited_to(depth: float) -> dict[str, Any]:
+    return {"max_depth": None if depth == math.inf else depth}
+
+
+def _can_grow_directly(model: Any, training: Training) -> bool:
+    return (
+        Direct.serves(model, {})
+        and not (model.min_weight_fraction_leaf or model.max_leaf_nodes or model.ccp_alpha)
+        and model.monotonic_cst is None
+        and model.class_weight != "balanced_subsample"
+        and not issparse(training.x)
+        and np.ndim(training.y) == 1
+    )

@@ -1,0 +1,130 @@
+"""What each column is: a number, a category, a date, or something to leave out."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow.compute as pc
+
+from objectives.table import limits
+from objectives.table.read.cells import Categories, Cells, Parsed, find_categories, is_text, sample_of
+from objectives.table.read.columns import Columns
+from objectives.table.read.dates import PARTS, looks_like_dates, parse_dates
+from objectives.table.read.numbers import may_be_numbers, parse_numbers
+from objectives.table.schema import Feature
+from objectives.wording import quoted
+
+ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|(customer|user|patient|subject)id$)|[a-z]I[Dd]$")
+INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
+FEW_VALUES = 20
+
+
+@dataclass(frozen=True)
+class Role:
+    column: str
+    kind: str
+    """number, category or date; or why the column is left out."""
+    features: dict[Feature, np.ndarray] = field(default_factory=dict)
+    unread: int = 0
+    example: str = ""
+    repeats: int = 0
+    """For an id that is left out: the rows whose id an earlier row has."""
+
+    @property
+    def blank(self) -> int:
+        values = next(iter(self.features.values()), None)
+        return 0 if values is None else int(np.isnan(values).sum()) - self.unread
+
+
+def find_role(name: str, columns: Columns, kind: str | None) -> Role:
+    """`kind` is number or category if the user has said so."""
+    cells, na = columns.cells[name], columns.options.na
+    sample = sample_of(cells, na) if kind is None and is_text(cells) else None
+    if sample is not None and looks_like_dates(sample):
+        order = columns.date_order(name)
+        if (dates := parse_dates(cells, order, na)).read > 4 * dates.unread:
+            return _date_role(name, dates, order)
+    if kind != "category" and (sample is None or may_be_numbers(sample)):
+        numbers = parse_numbers(cells, columns.decimal, na)
+        if kind == "number" or is_numeric(numbers):
+            return _number_role(name, numbers, insisted=kind is not None)
+    # Sorting the spellings of a million ids would take longer than reading the file.
+    if sample is not None and len(cells) > 20_000 and pc.count_distinct(cells).as_py() >= 0.999 * len(cells):
+        return Role(name, "free text" if _mean_words(sample) >= 1.5 else "id")
+    return _category_role(name, find_categories(cells, na), insisted=kind is not None)
+
+
+def _mean_words(texts: Cells) -> float:
+    return float(pc.mean(pc.count_substring(texts, " ")).as_py()) + 1
+
+
+def is_numeric(numbers: Parsed) -> bool:
+    """A few stray cells leave a column numeric. Many do so only if it has too many values to be a category."""
+    if numbers.unread == 0:
+        return True
+    if numbers.unread >= numbers.read:
+        return False
+    return numbers.unread <= max(2, 0.05 * numbers.read) or len(np.unique(numbers.values)) > FEW_VALUES
+
+
+def is_whole(values: np.ndarray) -> bool:
+    """Whether the values that are present are integers. The first few settle it for most columns."""
+    return not any((np.floor(part) < part).any() for part in (values[:50], values))
+
+
+def _varies(values: np.ndarray) -> bool:
+    """Being missing counts as a value: a column of ticks and blanks tells rows apart."""
+    return bool((values != values[0]).any()) and not np.isnan(values).all()
+
+
+def _number_role(name: str, numbers: Parsed, insisted: bool) -> Role:
+    values = numbers.values
+    if not _varies(values):
+        return Role(name, "empty" if np.isnan(values[0]) else "constant")
+    if not insisted and is_whole(values) and (left_out := _as_id(name, values)):
+        return left_out
+    return Role(name, "number", {Feature(name): values}, numbers.unread, numbers.example)
+
+
+def _as_id(name: str, values: np.ndarray) -> Role | None:
+    if INDEX_NAME.fullmatch(name):
+        return Role(name, "row number")
+    rows, span = len(values), np.ptp(values) + 1
+    # Measurements this close together would repeat, so integers that do not are a numbering.
+    dense = rows <= span <= (3 * rows if rows >= 50 else rows) and rows >= 10
+    if not dense and not ID_NAME.search(name):
+        return None
+    count = len(np.unique(values[~np.isnan(values)]))
+    if ID_NAME.search(name) and count > rows / 2:
+        return Role(name, "id", repeats=int((~np.isnan(values)).sum()) - count)
+    return Role(name, "row number") if count == rows else None
+
+
+def _category_role(name: str, categories: Categories, insisted: bool) -> Role:
+    values = np.where(categories.codes < 0, np.nan, categories.codes)
+    if not _varies(values):
+        return Role(name, "constant" if len(categories.levels) else "empty")
+    if not insisted and (left_out := _as_id_or_text(name, categories)):
+        return left_out
+    remedy = "Leave it out with --drop."
+    limits.check_limit(len(categories.levels), limits.CATEGORIES, f"Column {quoted(name)}", "categories", remedy)
+    return Role(name, "category", {Feature(name, tuple(categories.levels.to_pylist())): values})
+
+
+def _as_id_or_text(name: str, categories: Categories) -> Role | None:
+    counts = categories.counts
+    rows, count = int(counts.sum()), len(counts)
+    if count <= FEW_VALUES and count < len(categories.codes):
+        return None
+    words = _mean_words(categories.levels)
+    if ID_NAME.search(name) and count > rows / 2:
+        return Role(name, "id", repeats=rows - count)
+    if (counts == 1).sum() > rows / 2:
+        return Role(name, "free text") if words >= 1.5 else Role(name, "id", repeats=rows - count)
+    return Role(name, "free text") if words >= 8 and count > rows / 10 else None
+
+
+def _date_role(name: str, dates: Parsed, order: str | None) -> Role:
+    parts = {Feature(f"{name} ({part})", (), name, part, order): take(dates.values) for part, take in PARTS.items()}
+    features = {feature: values for feature, values in parts.items() if np.nanmin(values) < np.nanmax(values)}
+    return Role(name, "date" if features else "constant", features, dates.unread, dates.example)

@@ -1,0 +1,1 @@
+"""From bytes, a workbook or a DataFrame to typed columns."""

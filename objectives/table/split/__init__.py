@@ -1,0 +1,1 @@
+"""How the rows are divided: folds, time blocks and the holdout."""

@@ -1,0 +1,188 @@
+"""Which fold scores each row."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from objectives.table import limits
+from objectives.table.meaning.target import Target
+from objectives.table.options import TableOptions
+from objectives.table.read.cells import find_categories, is_text, sample_of
+from objectives.table.read.columns import Columns
+from objectives.table.read.dates import looks_like_dates
+from objectives.table.read.numbers import parse_numbers
+from objectives.table.split.blocks import time_blocks
+from objectives.targets import Truth
+from objectives.wording import counted, listed, quoted
+from spaces.errors import InputError
+
+# StratifiedGroupKFold loops over groups in Python. With more than this many, chance balances the folds as well.
+FEW_GROUPS = 1_000
+
+
+@dataclass(frozen=True)
+class Folds:
+    truth: Truth
+    description: str
+
+
+def check_fold_options(options: TableOptions) -> None:
+    for option, value, low, high in (
+        ("--folds", options.folds, 2, limits.FOLDS),
+        ("--repeats", options.repeats, 1, limits.REPEATS),
+        ("--seed", options.seed, 0, 2**31 - 1),
+    ):
+        if not isinstance(value, int | np.integer) or not low <= value <= high:
+            raise InputError(f"{option} takes a whole number from {low} to {high:,}, not {value}.")
+    if options.order_by is not None and (options.group is not None or options.fold_column is not None):
+        raise InputError("--order-by makes folds of its own. Give it without --group and --fold-column.")
+    if options.repeats > 1 and (options.order_by is not None or options.fold_column is not None):
+        raise InputError("--order-by and --fold-column give the same folds every time. Leave out --repeats.")
+
+
+def find_clusters(columns: Columns) -> np.ndarray | None:
+    """Each row's group, or the rank of its time."""
+    options = columns.options
+    if options.order_by is not None:
+        return np.unique(find_times(options.order_by, columns), return_inverse=True)[1]
+    if options.group is None:
+        return None
+    groups = find_categories(columns.cells[options.group], options.na).codes
+    _check_complete(groups < 0, "--group", options.group, "a value")
+    return groups
+
+
+def find_times(name: str, columns: Columns) -> np.ndarray:
+    cells = columns.cells[name]
+    if is_text(cells) and looks_like_dates(sample_of(cells, columns.options.na)):
+        times = columns.seconds(name)
+    else:
+        times = parse_numbers(cells, columns.decimal, columns.options.na).values
+    _check_complete(np.isnan(times), "--order-by", name, "a date, time or number")
+    return times
+
+
+def _check_complete(lacking: np.ndarray, option: str, name: str, what: str) -> None:
+    if lacking.any():
+        raise InputError(
+            f"{option} needs {what} in every row, but {quoted(name)} has none in {counted(int(lacking.sum()), 'row')} "
+            f"(first in labelled row {int(lacking.argmax()) + 1:,}). Fill them in or remove those rows."
+        )
+
+
+def make_folds(target: Target, columns: Columns) -> Folds:
+    options = columns.options
+    clusters = find_clusters(columns)
+    if options.fold_column is not None:
+        fold_of, description = _given(options.fold_column, target, clusters, columns)
+    else:
+        _check_enough_rows(target, options.folds)
+        if clusters is None:
+            fold_of, description = _shuffled(target, options)
+        elif options.order_by is not None:
+            fold_of, description = time_blocks(target, clusters, options)
+        else:
+            fold_of, description = _grouped(target, clusters, options)
+    if options.repeats > 1:
+        description += f", repeated {options.repeats} times"
+    ordered = options.order_by is not None
+    return Folds(Truth(target.task, target.y, len(target.labels), fold_of, ordered, clusters), description)
+
+
+def _check_enough_rows(target: Target, folds: int) -> None:
+    if target.task == "regression":
+        need, have, what = 2 * folds, len(target.y), "rows"
+    else:
+        which = int(target.counts.argmin() if target.task == "binary" else target.counts.argmax())
+        need, have, what = folds, int(target.counts[which]), f"rows of class {quoted(target.labels[which])}"
+    if have < need:
+        raise InputError(f"{folds} folds need at least {need} {what}, but there are {have}. Lower --folds or add rows.")
+
+
+def _numbered(splits: Iterable[tuple[np.ndarray, np.ndarray]], rows: int, options: TableOptions) -> np.ndarray:
+    fold_of = np.empty((options.repeats, rows), np.int32)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")  # The checks say it better.
+        for split, (_, held) in enumerate(splits):
+            fold_of[split // options.folds, held] = split % options.folds
+    return fold_of
+
+
+def _deal(strata: np.ndarray, stratified: bool, options: TableOptions) -> np.ndarray:
+    from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
+
+    kind = RepeatedStratifiedKFold if stratified else RepeatedKFold
+    splitter = kind(n_splits=options.folds, n_repeats=options.repeats, random_state=options.seed)
+    return _numbered(splitter.split(strata, strata), len(strata), options)
+
+
+def _shuffled(target: Target, options: TableOptions) -> tuple[np.ndarray, str]:
+    stratified = target.task != "regression"
+    description = f"{options.folds}, {'stratified and ' if stratified else ''}shuffled with seed {options.seed}"
+    return _deal(target.y, stratified, options), description
+
+
+def group_strata(target: Target, groups: np.ndarray) -> np.ndarray:
+    """For each group, the rank by rarity of the rarest class in it."""
+    strata = np.full(groups.max() + 1, len(target.labels))
+    if target.task != "regression":
+        np.minimum.at(strata, groups, target.counts.argsort(kind="stable").argsort()[target.y])
+    return strata
+
+
+def _grouped(target: Target, groups: np.ndarray, options: TableOptions) -> tuple[np.ndarray, str]:
+    from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
+
+    count, name = int(groups.max()) + 1, quoted(options.group)
+    if count < options.folds:
+        raise InputError(f"{options.folds} folds need as many groups, but {name} has {count}. Lower --folds.")
+    description = f"{options.folds}, shuffled with seed {options.seed}, each of the {count:,} groups of {name} whole"
+    if count <= FEW_GROUPS:
+        kind = GroupKFold if target.task == "regression" else StratifiedGroupKFold
+        splitter = kind(options.folds, shuffle=True, random_state=np.random.RandomState(options.seed))
+        splits = (split for _ in range(options.repeats) for split in splitter.split(groups, target.y, groups))
+        fold_of = _numbered(splits, len(groups), options)
+        if _lacking_fold(target, fold_of, options.folds) is None:
+            return fold_of, description
+    strata = group_strata(target, groups)
+    fold_of = _deal(strata, np.bincount(strata).max() >= options.folds, options)[:, groups]
+    if _lacking_fold(target, fold_of, options.folds) is not None:
+        spread = [
+            f"{quoted(label)} in {len(np.unique(groups[target.y == at]))}" for at, label in enumerate(target.labels)
+        ]
+        raise InputError(
+            f"Each of {options.folds} folds needs both classes, but too few groups of {name} have them "
+            f"({', '.join(spread)}). Lower --folds or add groups."
+        )
+    return fold_of, description
+
+
+def _lacking_fold(target: Target, fold_of: np.ndarray, folds: int) -> int | None:
+    """A fold that is empty or, in a binary task, holds one class: most metrics have no value there."""
+    classes = [target.y == 0, target.y == 1] if target.task == "binary" else [slice(None)]
+    fewest = np.min([np.bincount(repeat[rows], minlength=folds) for repeat in fold_of for rows in classes], axis=0)
+    return int(fewest.argmin()) if fewest.min() == 0 else None
+
+
+def _given(name: str, target: Target, groups: np.ndarray | None, columns: Columns) -> tuple[np.ndarray, str]:
+    given = find_categories(columns.cells[name], columns.options.na)
+    _check_complete(given.codes < 0, "--fold-column", name, "a value")
+    folds, fold_of = len(given.levels), given.codes[None].astype(np.int32)
+    if not 2 <= folds <= min(limits.FOLDS, len(target.y) // 2):
+        raise InputError(
+            f"--fold-column needs 2 to {limits.FOLDS:,} values with several rows each, but {quoted(name)} has "
+            f"{folds:,}. To keep rows together without naming their folds, give --group."
+        )
+    if (lacking := _lacking_fold(target, fold_of, folds)) is not None:
+        raise InputError(
+            f"Fold {quoted(given.levels[lacking])} of {quoted(name)} holds only one class, so it cannot be scored. "
+            "Join it to another fold, or give the column to --group instead."
+        )
+    if groups is not None and len(np.unique(groups * folds + given.codes)) > groups.max() + 1:
+        raise InputError(
+            f"{quoted(name)} puts rows of one group of {quoted(columns.options.group)} in different folds. "
+            "Leave out --fold-column or --group."
+        )
+    return fold_of, f"{folds}, from column {quoted(name)} ({listed(given.levels.to_pylist(), 10)})"

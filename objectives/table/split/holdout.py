@@ -1,0 +1,101 @@
+"""Rows that are set aside before anything is learnt, and scored once at the end."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from objectives.table.encoder import Encoder
+from objectives.table.meaning.target import find_target
+from objectives.table.new_rows import read_rows
+from objectives.table.options import TableOptions
+from objectives.table.read.cells import find_categories, keys_of, parse_categories
+from objectives.table.read.columns import Columns
+from objectives.table.schema import Schema
+from objectives.table.split.folds import find_clusters, group_strata
+from objectives.wording import counted, quoted
+from spaces.errors import InputError
+
+
+@dataclass(frozen=True)
+class Holdout:
+    x: np.ndarray
+    y: np.ndarray
+    origin: str
+    warnings: tuple[str, ...]
+
+    def without(self, unfit: np.ndarray, reason: str) -> "Holdout":
+        if unfit.all():
+            raise InputError(f"--holdout leaves nothing to score: every row has {reason}. Give other rows.")
+        if not unfit.any():
+            return self
+        warning = f"Holdout: {counted(int(unfit.sum()), 'row')} with {reason} will not be scored."
+        return replace(self, x=self.x[~unfit], y=self.y[~unfit], warnings=(*self.warnings, warning))
+
+
+def holdout_share(options: TableOptions) -> float | None:
+    """None if there is no holdout, or it is a file."""
+    text = str(options.holdout)
+    try:
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        return None
+    if Path(text).is_file():
+        return None
+    if not 0 < share < 1:
+        raise InputError(f"--holdout takes a share between 0 and 1, such as 0.2, or a file; not {text}.")
+    return share
+
+
+def choose_held_rows(share: float, name: str, columns: Columns) -> np.ndarray:
+    """The end of an ordered table. Otherwise that share of each class's rows, or of its groups."""
+    clusters = find_clusters(columns)
+    if columns.options.order_by is not None and clusters is not None:
+        later = np.bincount(clusters)[::-1].cumsum()[::-1]
+        held = clusters >= np.abs(later - share * len(clusters)).argmin()
+    else:
+        target = find_target(name, columns)
+        groups = np.arange(len(target.y)) if clusters is None else clusters
+        strata = group_strata(target, groups)
+        random = np.random.default_rng(columns.options.seed)
+        chosen = np.zeros(len(strata), bool)
+        for stratum in np.unique(strata):
+            members = np.flatnonzero(strata == stratum)
+            chosen[random.choice(members, min(round(share * len(members)), len(members) - 1), replace=False)] = True
+        held = chosen[groups]
+    if held.all() or not held.any():
+        raise InputError(f"--holdout {share:g} takes {'every' if held.any() else 'no'} row. Give another share.")
+    return held
+
+
+def holdout_from_rows(rows: pa.Table, schema: Schema, options: TableOptions) -> Holdout:
+    encoder = Encoder(schema, {name: name for name in rows.column_names})
+    x, y = encoder.x(rows, schema.decimal), encoder.labels(rows, schema.decimal).values
+    origin = "from the end" if options.order_by else "in whole groups" if options.group else "drawn at random"
+    holdout = Holdout(x, y, origin, tuple(f"Holdout: {note}" for note in encoder.notes()))
+    return _finished(holdout.without(np.isnan(y), "a label that the other rows lack"), schema)
+
+
+def holdout_from_file(schema: Schema, columns: Columns) -> Holdout:
+    options = columns.options
+    keep = () if options.group is None else (options.group,)
+    header = "none" if str(options.header) == "none" and options.header else None
+    rows = read_rows(options.holdout, schema, keep, labelled=True, header=header)
+    chunks = list(rows)
+    x, y = np.concatenate([chunk.x for chunk in chunks]), np.concatenate([chunk.labels for chunk in chunks])
+    holdout = Holdout(x, y, f"from {options.holdout}", tuple(f"Holdout: {note}" for note in rows.notes))
+    holdout = holdout.without(np.isnan(y), "no label")
+    for name in keep:
+        trained = keys_of(find_categories(columns.cells[name], options.na).levels)
+        groups = pa.chunked_array([chunk.kept[name] for chunk in chunks], pa.string())
+        shared = ~np.isnan(parse_categories(groups, trained, options.na).values)
+        holdout = holdout.without(shared[~np.isnan(y)], f"a group of {quoted(name)} that is also trained on")
+    return _finished(holdout, schema)
+
+
+def _finished(holdout: Holdout, schema: Schema) -> Holdout:
+    if schema.task == "regression":
+        return holdout
+    lone = ("Holdout: it has only one class, so its score will say little.",) if np.ptp(holdout.y) == 0 else ()
+    return replace(holdout, y=holdout.y.astype(np.int64), warnings=holdout.warnings + lone)

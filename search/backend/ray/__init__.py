@@ -1,0 +1,1 @@
+"""Workers that are Ray Tune trials. The only package that imports Ray."""

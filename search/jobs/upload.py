@@ -1,0 +1,140 @@
+"""All that a job needs, checked here and sent as one zip file: code, table, spaces, metric and options."""
+
+import json
+import os
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import tomli_w
+
+from objectives.metrics.names import is_own
+from objectives.metrics.own import load_function, metric_file
+from search.backend.ray.shipping import PACKAGES, code_files
+from search.jobs.archive import pack
+from search.jobs.order import CONFIG, EARLIER_RUN, ORDER, Order
+from search.libraries import library_versions
+from search.observer import Observer
+from search.results.folder import RunFolder
+from search.running.manifest import check_metric_trusted, saved_spaces, set_up_again
+from search.running.options import Options
+from search.running.setup import set_up
+from search.running.urls import is_url, without_secrets
+from spaces.errors import InputError
+from spaces.loading import load_spaces
+
+MOST_BYTES = 99 * 2**20
+"""Ray takes a request of up to 100 MiB."""
+MOST_UNPACKED_BYTES = 2**30
+CHUNK_BYTES = 2**20
+TABLES = ("data", "holdout")
+
+
+class Parcel:
+    def __init__(self, job: str, scratch: Path, observer: Observer) -> None:
+        self.job, self.scratch, self.observer = job, scratch, observer
+        self.path = scratch / "parcel.zip"
+        self.own_names: dict[str, Any] = {}
+        self.tables_are_here = True
+
+    def for_run(self, given: Mapping[str, Any]) -> Path:
+        options = Options.of(given)
+        spaces = load_spaces(options.space)
+        plain = {name: value for name, value in options.to_plain().items() if name != "out"}
+        sent = plain | self._add_files(plain)
+        if self.tables_are_here:
+            set_up(options, spaces, warm_up=False)
+        self._add(CONFIG, tomli_w.dumps(sent))
+        return self._close([f"--config={CONFIG}"])
+
+    def for_resume(self, run: RunFolder, changes: Mapping[str, Any], trust: bool) -> Path:
+        check_metric_trusted(run, run.options.get("metric"), trust)
+        saved_spaces(run, trust)  # loading them shows which of the user's modules must go too
+        options = Options.of({**run.options, **changes}).to_plain()
+        sent = self._add_files({name: options[name] for name in (*TABLES, "metric") if name in options})
+        pack(run.path, self.scratch / EARLIER_RUN, {"metric": sent.pop("metric")} if "metric" in sent else {}, False)
+        self._add_file(
+            EARLIER_RUN, self.scratch / EARLIER_RUN, f"The run {run.path}", "Resume it on a node, with --address."
+        )
+        if self.tables_are_here:
+            set_up_again(run, changes, trust=trust)
+        flags = [f"--{name.replace('_', '-')}={value}" for name, value in {**changes, **sent}.items()]
+        return self._close(flags + ["--trust"] * trust)
+
+    def _add_files(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Returns the options that name files, as the job must name them."""
+        sent: dict[str, Any] = {name: self._add_table(name, options[name]) for name in TABLES if name in options}
+        if "space" in options:
+            sent["space"] = [self._add_space(number, name) for number, name in enumerate(options["space"])]
+        if is_own(options.get("metric")):
+            sent["metric"] = self._add_metric(options["metric"])
+        self.own_names = {name: options[name] for name in sent}
+        self.own_names |= {name: _as_kept(options[name]) for name in TABLES if name in sent}
+        return sent
+
+    def _add_table(self, option: str, name: str) -> str:
+        path = Path(name)
+        if os.path.isfile(name):
+            remedy = "Put it where the cluster's head can read it, and name it as file:///PATH or by a URL."
+            return self._add_file(f"files/{option}/{path.name}", path, name, remedy)
+        # A name that is missing from the current folder is more likely misspelt than meant for the head.
+        if "://" in name or (path.is_absolute() and not path.is_relative_to(Path.cwd())):
+            self.tables_are_here = False
+            self.observer.say(f"{_as_kept(name)} is not sent: the cluster's head will read it.")
+        return name if is_url(name) else _as_kept(name)
+
+    def _add_space(self, number: int, name: str) -> str:
+        path = Path(name)
+        return self._add_file(f"files/space-{number}/{path.name}", path, name) if path.is_absolute() else name
+
+    def _add_metric(self, name: str) -> str:
+        """Under the same name, where that can be a place in the job's folder."""
+        load_function(name)
+        if (path := metric_file(name)) is None:
+            return name
+        if path.is_absolute() or ".." in path.parts or path.parts[0] in PACKAGES:
+            return f"{self._add_file(f'files/metric/{path.name}', path, name)}:{name.rpartition(':')[2]}"
+        self._add_file(path.as_posix(), path, name)
+        return name
+
+    def _add_file(self, place: str, path: Path, what: str, remedy: str = "Make it smaller.") -> str:
+        too_large = InputError(
+            f"{what} is too large to send: Ray takes {MOST_BYTES // 2**20} MiB in all, compressed. {remedy}"
+        )
+        if path.stat().st_size > MOST_UNPACKED_BYTES:
+            raise too_large
+        try:
+            source = path.open("rb")
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None
+        with source, self._open() as parcel:
+            if place not in parcel.namelist():
+                with parcel.open(place, "w") as member:
+                    while chunk := source.read(CHUNK_BYTES):
+                        member.write(chunk)
+                        if self.path.stat().st_size > MOST_BYTES:
+                            raise too_large
+        return place
+
+    def _add(self, place: str, text: str) -> None:
+        with self._open() as parcel:
+            parcel.writestr(place, text)
+
+    def _close(self, arguments: list[str]) -> Path:
+        """The code comes last: checking has by now imported whatever the user's files do."""
+        with self._open() as parcel:
+            for place, path in code_files().items():
+                if place not in parcel.namelist():
+                    parcel.writestr(place, path.read_bytes())
+        self._add(ORDER, json.dumps(Order(self.job, arguments, self.own_names, library_versions())._asdict()))
+        return self.path
+
+    def _open(self) -> zipfile.ZipFile:
+        return zipfile.ZipFile(self.path, "a", zipfile.ZIP_DEFLATED, compresslevel=1)
+
+
+def _as_kept(table: str) -> str:
+    """file:///path names a path on the head, even if this machine has one like it."""
+    return unquote(urlsplit(table).path) if table.startswith("file://") else without_secrets(table)

@@ -1,0 +1,133 @@
+"""Getting at a run's models: the saved winner and blend, or any candidate, fitted when it is asked for."""
+
+import json
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from objectives.metrics.safe_cut import safe_cut
+from objectives.model.member import Trained
+from objectives.model.model import MANIFEST, Mix, Model, ModelFolder, learner_of, write_model
+from objectives.model.reproducing import reproducing_code
+from objectives.tasks.unit import FinalFit
+from search.errors import RunError
+from search.files import replacing
+from search.results.folder import MODEL, RunFolder, saved_models
+from search.results.leaderboard import chosen_metric, leaderboard
+from search.results.results import Results
+from spaces.errors import InputError
+from spaces.families import FAMILIES
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    name: str = "winner"
+    """Or "blend", or the start of a candidate's id."""
+    metric: str | None = None
+    """Take the winner and the cut from a re-ranking by this metric."""
+    data: Any = None
+    """The run's table, as a file or a DataFrame, if a fit is needed and it is not where the run read it."""
+    trust: bool = False
+    cut: float | None = None
+    """Of that re-ranking, if it calls every row at one probability."""
+
+
+def open_model(path: Path, choice: ModelChoice) -> Model:
+    if (path / MANIFEST).is_file():
+        if choice.metric:
+            raise InputError(
+                f"{path} is an exported model, which cannot be re-ranked. Leave out --metric, or give its run."
+            )
+        return ModelFolder(path).load(choice.name, choice.trust)
+    with RunFolder(path) as run:
+        if (
+            choice.metric is None
+            and (saved := saved_models(run.path))
+            and choice.name in saved.mixes
+            and _is_current(run)
+        ):
+            return saved.load(choice.name, choice.trust)
+        with tempfile.TemporaryDirectory() as scratch:
+            _write_chosen(run, choice, Path(scratch, MODEL))
+            return ModelFolder(Path(scratch, MODEL)).load(trust=choice.trust)
+
+
+def export_model(path: Path, choice: ModelChoice, out: Path) -> None:
+    """A model folder that stands alone, with each member's parameters and the plain library code that builds it."""
+    if out.exists() and not (out.is_dir() and not any(out.iterdir())):
+        raise InputError(f"{out} already exists. Choose another --out.")
+    with RunFolder(path) as run:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(out) as draft:
+            _write_chosen(run, choice, draft)
+            folder, schema = ModelFolder(draft), run.schema
+            for id_, candidate in folder.candidates.items():
+                own = draft if len(folder.candidates) == 1 else draft / id_
+                (own / "params.json").write_text(
+                    json.dumps({"family": candidate.family, "params": candidate.params}, indent=1)
+                )
+                (own / "reproduce.py").write_text(reproducing_code(candidate, schema, run.options.get("seed", 0)))
+                learner_of(candidate).export(draft / id_, schema.task, len(schema.labels))
+
+
+def saved_boosters(path: Path) -> set[str]:
+    """The libraries of the boosters that a run, or an exported model, has saved."""
+    saved = ModelFolder(path) if (path / MANIFEST).is_file() else saved_models(path)
+    families = [FAMILIES.get(candidate.family) for candidate in saved.candidates.values()] if saved else []
+    return {library for family in families if family and family.rate for library in family.libraries}
+
+
+def _is_current(run: RunFolder) -> bool:
+    """A resumed run that was stopped has results newer than its model."""
+    return run.store.note("model_of") == run.store.version()
+
+
+def _write_chosen(run: RunFolder, choice: ModelChoice, folder: Path) -> None:
+    results, metric = Results([run]), chosen_metric(run, choice.metric, choice.cut)
+    if choice.name in ("winner", "blend"):
+        board = leaderboard([run], choice.metric, choice.cut)
+        if choice.name not in (mixes := board.mixes):
+            raise InputError(f"{run.path} has no {choice.name}. Go on with: python -m search resume {run.path}")
+        mix = mixes[choice.name]
+    else:
+        id_ = finished_id(results, choice.name)
+        cut = results.records[id_].scored.cut
+        if cut is not None and id_ in results.kept:
+            cut = safe_cut(metric, results.truth, results.predictions(id_)).cut
+        mix = Mix({id_: 1.0}, cut)
+    named = {"name": metric.name, "cut": choice.cut if choice.metric else run.options.get("cut")}
+    write_model(folder, run.schema, named, {"winner": mix}, _members(run, results, mix.weights, choice))
+
+
+def finished_id(results: Results, start: str) -> str:
+    found = [record.candidate.id for record in results.with_status("finished") if record.candidate.id.startswith(start)]
+    if len(found) != 1:
+        problem = (
+            f"{len(found)} candidates have ids that start" if found else "No finished candidate has an id that starts"
+        )
+        raise InputError(f"{problem} with '{start}'. Give winner, blend, or an id from `leaderboard`.")
+    return found[0]
+
+
+def _members(run: RunFolder, results: Results, weights: Mapping[str, float], choice: ModelChoice) -> list[Trained]:
+    saved = saved_models(run.path)
+    members = [saved.trained(id_) for id_ in weights if saved and id_ in saved.candidates]
+    if missing := [id_ for id_ in weights if not (saved and id_ in saved.candidates)]:
+        from search.running.manifest import set_up_again
+
+        in_file = isinstance(choice.data, str | Path)
+        setup = set_up_again(
+            run,
+            {"data": choice.data if in_file else None},
+            None if in_file else choice.data,
+            choice.trust,
+            search=False,
+        )
+        for id_ in missing:
+            trained = setup.evaluator.fitter.on_all_rows(FinalFit(results.records[id_].candidate))
+            if isinstance(trained, str):
+                raise RunError(f"The final fit of {id_} failed with {trained}")
+            members.append(trained)
+    return members

@@ -1,0 +1,175 @@
+"""Starting and resuming a run. The command line and the Python interface are both thin layers over this."""
+
+import itertools
+import math
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from search.backend.pool import Pool
+from search.backend.ray.joining import join_cluster
+from search.errors import RunError, WorkersLost
+from search.libraries import library_versions
+from search.observer import Observer
+from search.results.folder import MANIFEST, RunFolder, check_vacant, locked, write_manifest
+from search.results.leaderboard import Leaderboard
+from search.running.finish import finish, leave_unfinished, write_report_in_time
+from search.running.loop import Search
+from search.running.manifest import describe_run, set_up_again
+from search.running.options import Options
+from search.running.setup import Setup, early_modules, set_up
+from search.running.urls import without_secrets
+from search.text import duration
+from spaces.errors import InputError
+from spaces.loading import load_spaces
+
+
+@dataclass(frozen=True)
+class Outcome:
+    folder: Path
+    leaderboard: Leaderboard
+    interrupt: KeyboardInterrupt | None = None
+
+
+def explain_run(options: Options, observer: Observer, data: Any = None) -> Setup:
+    """Check everything and say what would be done."""
+    setup = set_up(options, load_spaces(options.space), data, warm_up=False)
+    _state(setup, observer)
+    return setup
+
+
+def start_run(options: Options, observer: Observer, data: Any = None, started: float | None = None) -> Outcome:
+    """`data` is a DataFrame that stands in for `options.data`. The time limit counts from `started`."""
+    started = time.monotonic() if started is None else started
+    if options.out:
+        check_vacant(Path(options.out))
+    spaces = load_spaces(options.space)
+    setup = set_up(options, spaces, data)
+    _state(setup, observer)
+    _join(setup, observer)
+    path = _make_folder(options)
+    with _disk_errors(path), locked(path):
+        check_vacant(path)
+        describe_run(path, setup, spaces, from_memory=data is not None)
+        observer.say(f"Folder: {path}")
+        with RunFolder(path, write=True) as run:
+            return _search(setup, run, observer, started)
+
+
+def resume_run(
+    path: Path,
+    changes: Mapping[str, Any],
+    observer: Observer,
+    data: Any = None,
+    trust: bool = False,
+    started: float | None = None,
+) -> Outcome:
+    """`changes` are options that may differ from the run's: time, candidates, cpus, data and the like."""
+    started = time.monotonic() if started is None else started
+    with RunFolder(path, write=True) as run, _disk_errors(path), locked(path):
+        setup = set_up_again(run, changes, data, trust)
+        _state(setup, observer)
+        for name, now in library_versions().items():
+            if (then := run.manifest.get("libraries", {}).get(name, now)) != now:
+                observer.say(
+                    f"Warning: the run began with {name} {then} and this is {now}. New fits may differ a little."
+                )
+        _join(setup, observer)
+        kept = {
+            name: without_secrets(value)
+            for name, value in setup.options.to_plain().items()
+            if name in ("candidates", "data", "holdout")
+        }
+        write_manifest(path, {**run.manifest, "options": run.options | kept})
+        return _search(setup, run, observer, started)
+
+
+def _search(setup: Setup, run: RunFolder, observer: Observer, started: float) -> Outcome:
+    options = setup.options
+    deadline = started + (options.time or math.inf)
+    local = options.backend != "ray" and not options.address
+    run.keep_table(setup.table)
+    with Pool(setup.evaluator, setup.workers, early_modules(setup.spaces), local) as pool:
+        try:
+            search = Search(setup, run, pool, observer, started)
+            if not search.search() and options.strategy == "grid":
+                _say_what_is_left(search, observer)
+            board = finish(setup, run, pool, observer, deadline)
+            pool.close()
+            if not board.candidates:
+                raise RunError(_why_nothing_finished(search, board))
+            write_report_in_time(run, board, observer, deadline)
+        except KeyboardInterrupt as interrupt:
+            pool.close()
+            observer.say(f"Stopped. What had finished is kept. Go on with: python -m search resume {run.path}")
+            return Outcome(run.path, leave_unfinished(setup, run), interrupt)
+        except WorkersLost as error:
+            raise RunError(f"{error} What had finished is kept: python -m search resume {run.path}") from None
+    return Outcome(run.path, board)
+
+
+def _state(setup: Setup, observer: Observer) -> None:
+    for line in (*setup.facts, *(f"Warning: {warning}" for warning in setup.warnings)):
+        observer.say(line)
+
+
+def _join(setup: Setup, observer: Observer) -> None:
+    if setup.options.address:
+        libraries = (library for family in setup.families.values() for library in family.libraries)
+        join_cluster(setup.options.address, libraries, observer.say)
+
+
+def _make_folder(options: Options) -> Path:
+    try:
+        if options.out:
+            Path(options.out).mkdir(parents=True, exist_ok=True)
+            return Path(options.out)
+        for number in itertools.count(1):
+            with suppress(FileExistsError):
+                (path := Path("runs", time.strftime("%Y%m%d-%H%M%S") + (f"-{number}" if number > 1 else ""))).mkdir(
+                    parents=True
+                )
+                break
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {error.filename}: {error.strerror}. Choose another --out.") from None
+    return path
+
+
+@contextmanager
+def _disk_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        then = f"go on with: python -m search resume {path}" if (path / MANIFEST).exists() else "run the command again."
+        raise RunError(
+            f"Cannot write {error.filename or path}: {error.strerror}. What was stored is whole. "
+            f"Put that right, then {then}"
+        ) from None
+
+
+def _say_what_is_left(search: Search, observer: Observer) -> None:
+    total = min(
+        search.running.setup.options.candidates or math.inf, sum(space.size for space in search.running.setup.spaces)
+    )
+    observer.say(
+        f"The time was up with {total - search.counts.total():,} of {total:,} candidates left. "
+        f"Finish them with: python -m search resume {search.run.path}"
+    )
+
+
+def _why_nothing_finished(search: Search, board: Leaderboard) -> str:
+    if board.failures:
+        causes = "\n".join(f"  {failure['count']:,} with {failure['cause']}" for failure in board.failures[:5])
+        return f"No candidate finished. Those that were tried failed:\n{causes}"
+    setup, costs = search.running.setup, search.costs
+    cheapest = min(costs.of_recipe(name) * 1.5 + family.warm_up for name, family in setup.families.items())
+    needed = math.ceil(
+        max(2 * search.budget, 3 + search.set_up_seconds + cheapest + (8 if setup.options.backend == "ray" else 0))
+    )
+    return (
+        f"No candidate finished in {duration(search.budget)}. Starting and cross-validating one needs roughly "
+        f"{duration(needed)}: python -m search resume {search.run.path} --time {needed}s"
+    )

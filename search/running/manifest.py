@@ -1,0 +1,113 @@
+"""What a run's folder records about its search, and setting that search up again from it."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import tomli_w
+
+from objectives.metrics.names import is_own
+from objectives.metrics.own import metric_file
+from objectives.model.manifest import damaged
+from search.files import write_whole
+from search.libraries import library_versions
+from search.results.folder import CODE, MANIFEST, OPTIONS, RunFolder, write_manifest
+from search.running.options import Options
+from search.running.setup import Setup, set_up
+from search.running.urls import without_secrets
+from spaces.errors import InputError
+from spaces.space import Space
+
+OF_ONE_COMMAND = ("out", "cpus", "backend", "address")
+"""Where a command ran says nothing of where the next should."""
+
+
+def describe_run(path: Path, setup: Setup, spaces: Sequence[Space], from_memory: bool) -> None:
+    """`spaces` are all that were asked for, with any that this command has no time for."""
+    options = {name: value for name, value in setup.options.to_plain().items() if name not in OF_ONE_COMMAND}
+    options |= {"data": without_secrets(options["data"])} if "data" in options else {}
+    code = [(space.family.estimator, space.objects) for space in spaces]
+    has_code = any(estimator is not None or objects for estimator, objects in code)
+    if has_code:
+        write_whole(path / CODE, cloudpickle.dumps(code))
+    manifest = {
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "options": options,
+        "from_memory": from_memory,
+        "fingerprint": setup.table.fingerprint,
+        "libraries": library_versions(),
+        "facts": setup.facts,
+        "warnings": setup.warnings,
+        "ordered": setup.table.truth.ordered,
+        "spaces": [space.to_json() for space in spaces],
+        "has_code": has_code,
+        "schema": setup.table.schema.to_json(),
+    }
+    write_manifest(path, manifest)
+    write_whole(path / OPTIONS, tomli_w.dumps(options))
+
+
+def set_up_again(
+    run: RunFolder, changes: Mapping[str, Any], data: Any = None, trust: bool = False, search: bool = True
+) -> Setup:
+    """With the run's own spaces, whatever has become of their files. Without `search`, only for a final fit."""
+    options = (
+        dict(run.options)
+        if search
+        else {name: value for name, value in run.options.items() if name not in ("metric", "cut")}
+    )
+    changes = {name: value for name, value in changes.items() if value is not None}
+    if not search or options.get("strategy") == "grid" or "candidates" in changes:
+        options.pop("time", None)
+    if run.manifest.get("from_memory") and data is None and "data" not in changes:
+        raise InputError(f"{run.path} was searched on a table in memory. Give it again, as data= or --data FILE.")
+    source = changes.get("data", options.get("data"))
+    if data is None and source and "://" not in str(source) and not Path(source).exists():
+        raise InputError(f"The table {source} is not there. Say where it is now with --data FILE.")
+    check_metric_trusted(run, options.get("metric"), trust)
+    setup = set_up(Options.of(options | changes), saved_spaces(run, trust), data, warm_up=search)
+    if setup.table.fingerprint != run.fingerprint:
+        raise InputError(
+            f"{without_secrets(source) or 'The table'} has changed since {run.path} was started, so new scores could "
+            "not be compared with its old ones. The run is untouched. Give the original with --data FILE, or start "
+            "a new run."
+        )
+    return setup
+
+
+def check_metric_trusted(run: RunFolder, name: str | None, trust: bool) -> None:
+    if is_own(name) and not trust and _inside(metric_file(str(name)) or Path.cwd(), run.path):
+        raise _untrusted(run)
+
+
+def saved_spaces(run: RunFolder, trust: bool) -> list[Space]:
+    if run.manifest.get("has_code") and not trust:
+        raise _untrusted(run)
+    try:
+        saved = run.manifest["spaces"]
+        code = (
+            cloudpickle.loads((run.path / CODE).read_bytes())
+            if run.manifest.get("has_code")
+            else [(None, {})] * len(saved)
+        )
+        spaces = []
+        for own, (estimator, objects) in zip(saved, code, strict=True):
+            spaces.append(
+                Space.from_flat(own["family"] if estimator is None else estimator, own["values"], own["name"])
+            )
+            spaces[-1].objects = objects
+    except Exception as error:  # unpickling can raise anything
+        raise damaged(run.path / MANIFEST, repr(error)) from None
+    return spaces
+
+
+def _inside(path: Path, folder: Path) -> bool:
+    return path.resolve().is_relative_to(folder.resolve())
+
+
+def _untrusted(run: RunFolder) -> InputError:
+    return InputError(
+        f"This runs Python code that is kept in {run.path}. If you trust whoever made the run, add --trust."
+    )

@@ -1,0 +1,165 @@
+"""From options to a checked search. Everything that can be refused is refused here, before Ray starts."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from objectives.metrics.metric import Metric
+from objectives.metrics.names import parse_metric
+from objectives.metrics.safe_cut import too_few_rows
+from objectives.prepare.preparation import check_choices
+from objectives.table.table import Table
+from objectives.tasks.evaluation import Evaluator
+from objectives.wording import counted
+from search.backend.local.cpus import granted_cpus, workers_in_memory
+from search.backend.local.launcher import launcher
+from search.backend.ray.joining import find_head
+from search.running.options import Options
+from search.running.urls import on_disk
+from search.schedule.planner import Costs, Machine
+from search.text import duration
+from spaces.errors import InputError
+from spaces.family import Family
+from spaces.space import Space
+from spaces.values import Choice, Range
+
+DEFAULT_SECONDS = 60.0
+MOST_IN_A_GRID = 1_000_000
+SLOW_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Setup:
+    options: Options
+    """With the strategy and the time limit filled in."""
+    spaces: Sequence[Space]
+    table: Table
+    metric: Metric
+    cpus: int
+    workers: int
+    warnings: Sequence[str]
+
+    @cached_property
+    def families(self) -> dict[str, Family]:
+        return {space.family.name: space.family for space in self.spaces}
+
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        objects = {label: value for space in self.spaces for label, value in space.objects.items()}
+        return Evaluator(self.table, self.metric, self.options.seed, self.families, objects)
+
+    def costs(self) -> Costs:
+        (rows, columns), truth = self.table.x.shape, self.table.truth
+        return Costs(self.families, rows, columns, truth.splits, truth.classes if truth.task == "multiclass" else 1)
+
+    @property
+    def machine(self) -> Machine:
+        return Machine(self.workers, 1 if self.options.address else self.cpus)
+
+    @property
+    def facts(self) -> list[str]:
+        options = self.options
+        sizes = (
+            f" ({counted(int(space.size), 'candidate')})" if space.is_grid and space.params else ""
+            for space in self.spaces
+        )
+        limits = [duration(options.time)] if options.time else []
+        limits += [counted(options.candidates, "candidate")] if options.candidates else []
+        return [
+            *self.table.facts,
+            f"Metric: {self.metric.name}, {self.metric.words}",
+            f"Spaces: {', '.join(space.name + size for space, size in zip(self.spaces, sizes, strict=True))}",
+            f"Strategy: {options.strategy}, {'up to ' + ' or '.join(limits) if limits else 'with no time limit'}",
+            f"CPUs: {options.cpus or 'all'} of the cluster at {options.address}"
+            if options.address
+            else f"CPUs: {self.cpus}"
+            + f", with memory for {counted(self.workers, 'worker')}" * (self.workers < self.cpus),
+        ]
+
+
+def early_modules(spaces: Sequence[Space]) -> list[str]:
+    """What workers import before their first task. A slow import waits for a task that needs it, unless all do."""
+    families = [space.family for space in spaces]
+    quick = [family for family in families if not family.warm_up] or families
+    return list(
+        dict.fromkeys(["objectives.tasks.evaluation", *(module for family in quick for module in family.modules)])
+    )
+
+
+def set_up(options: Options, spaces: Sequence[Space], data: Any = None, warm_up: bool = True) -> Setup:
+    """`data` is a DataFrame that stands in for `options.data`."""
+    options = _with_strategy(options, spaces)
+    if options.address:
+        find_head(options.address)
+    if warm_up:
+        launcher().preload(early_modules(spaces))
+    from objectives.table.loading import load_table  # after the launcher has its work, so that the imports overlap
+
+    with on_disk(options.data if data is None else data) as source:
+        table = load_table(source, options)
+    metric = parse_metric(options.metric, table.truth.task, options.cut)
+    for space in spaces:
+        listed = {name: values.values for name, values in space.params.items() if isinstance(values, Choice)}
+        check_choices(listed, table.truth.task)
+    _try_metric(metric, table)
+    warnings = list(table.warnings)
+    if table.truth.task == "binary" and (caveat := too_few_rows(metric, table.truth.y)):
+        warnings.append(caveat)
+    cpus = granted_cpus(options.cpus)
+    workers = min(cpus, workers_in_memory(table.x.nbytes, 8 * math.prod(table.truth.shape)))
+    return _without_the_unaffordable(Setup(options, spaces, table, metric, cpus, workers, warnings))
+
+
+def _with_strategy(options: Options, spaces: Sequence[Space]) -> Options:
+    all_grids = all(space.is_grid for space in spaces)
+    strategy = options.strategy or ("grid" if all_grids else "auto")
+    if strategy == "grid" and not all_grids:
+        space = next(space for space in spaces if not space.is_grid)
+        name = next(name for name, values in space.params.items() if isinstance(values, Range))
+        raise InputError(
+            f"A grid needs lists, but '{name}' in {space.name} is a range. List its values, or use --strategy auto."
+        )
+    if strategy == "grid" and (size := sum(space.size for space in spaces)) > MOST_IN_A_GRID:
+        raise InputError(
+            f"The grid has {size:,} candidates and the limit is {MOST_IN_A_GRID:,}. "
+            "Shorten its lists, or search it with --strategy auto --time 10m."
+        )
+    endless = options.candidates is None and (not all_grids or sum(space.size for space in spaces) > MOST_IN_A_GRID)
+    return replace(options, strategy=strategy, time=options.time or (DEFAULT_SECONDS if endless else None))
+
+
+def _try_metric(metric: Metric, table: Table) -> None:
+    """A user's function that cannot be called should say so now, not once for every candidate."""
+    truth = table.truth
+    y = truth.y[truth.held_rows[0]]
+    scores = np.random.default_rng(0).dirichlet(np.ones(max(2, truth.classes)), len(y))
+    metric.of(y, scores if truth.task == "multiclass" else scores[:, 0])
+
+
+def _without_the_unaffordable(setup: Setup) -> Setup:
+    """An SVC's cost grows so fast with rows that one candidate could eat a whole time budget."""
+    costs, budget = setup.costs(), setup.options.time or math.inf
+    seconds = {name: costs.of_recipe(name) for name, family in setup.families.items() if family.stop is None}
+    slow = {name: cost for name, cost in seconds.items() if cost > min(budget / 2, SLOW_SECONDS)}
+    kept = [space for space in setup.spaces if slow.get(space.family.name, 0) <= budget / 2] or setup.spaces
+    warnings = [
+        f"One {name} candidate would take roughly {duration(cost)} on this table"
+        + (
+            "."
+            if any(space.family.name == name for space in kept)
+            else ", so it is left out. A longer --time brings it back."
+        )
+        for name, cost in slow.items()
+    ]
+    whole_fit = min((costs.of_recipe(name) for name in setup.families.keys() - seconds.keys()), default=0.0)
+    if setup.options.strategy == "auto" and whole_fit > budget / 2:
+        warnings.append(
+            f"{duration(budget)} is short for a table this large: models may get fewer trees, or only a share "
+            "of its rows (row_share), and be weaker than they could be. "
+            f"Give --time {math.ceil(5 * whole_fit / 60)}m, or fewer --folds."
+        )
+    return replace(setup, spaces=kept, warnings=[*setup.warnings, *warnings])
