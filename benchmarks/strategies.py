@@ -19,7 +19,7 @@ from search.results.folder import RunFolder
 from search.results.results import Results
 from search.schedule.planner import Costs
 from search.strategies import build_strategy
-from search.strategies.base import Setting
+from search.strategies.base import SearchContext
 from spaces.loading import load_spaces
 from spaces.space import Space
 
@@ -35,7 +35,7 @@ def replay(name: str, space: Space, records: dict, seed: int) -> list[float]:
         start = {key: values.at(random.random()) for key, values in space.recipe_params.items()}
         space = Space(space.family.name, space.params)
         space.family = replace(space.family, starts=(start,))
-    strategy = build_strategy(name, Setting([space], LOG_LOSS, costs, seed))
+    strategy = build_strategy(name, SearchContext([space], LOG_LOSS, costs, seed))
     best: dict[str, float] = {}
     while len(best) < max(BUDGETS) and (requests := strategy.ask(math.inf)):
         for request in requests:
@@ -49,7 +49,7 @@ def own_cost(name: str) -> list[float]:
     """Milliseconds to propose a recipe and hear its result, over the 100 before each of HISTORIES. Scores are drawn."""
     spaces, random = load_spaces([]), np.random.default_rng(0)
     costs = Costs({space.family.name: space.family for space in spaces}, 1000, 10, 5)
-    strategy, times = build_strategy(name, Setting(spaces, LOG_LOSS, costs)), []
+    strategy, times = build_strategy(name, SearchContext(spaces, LOG_LOSS, costs)), []
     for _ in range(max(HISTORIES) + 1):
         times.append(time.perf_counter())
         (request,), loss = strategy.ask(math.inf), random.random()

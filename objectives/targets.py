@@ -10,7 +10,7 @@ Task = Literal["binary", "multiclass", "regression"]
 
 
 @dataclass(frozen=True)
-class Truth:
+class Targets:
     task: Task
     y: np.ndarray
     """Class numbers from 0 (binary: 1 is positive), or the values to regress."""

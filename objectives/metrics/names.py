@@ -69,7 +69,7 @@ PLAIN: dict[Task, list[Metric]] = {
         ),
     ],
 }
-COMPANIONS: dict[Task, Metric] = {"binary": AVERAGE_PRECISION, "multiclass": LOG_LOSS, "regression": RMSE}
+TIE_BREAKS: dict[Task, Metric] = {"binary": AVERAGE_PRECISION, "multiclass": LOG_LOSS, "regression": RMSE}
 
 # Alone, recall is won by flagging every row and precision by flagging almost none.
 STAND_INS = {"recall": "tpr@10%fpr", "precision": "precision@50%recall"}

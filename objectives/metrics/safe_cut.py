@@ -12,7 +12,7 @@ from objectives.metrics.curve import NEVER
 from objectives.metrics.metric import Metric
 from objectives.metrics.sample import Sample, samples
 from objectives.metrics.scoring import operating_metric
-from objectives.targets import Truth
+from objectives.targets import Targets
 
 LUCK = 0.44
 """A winner had lucky rows near its cut. This many standard errors, set by simulation, make up for it."""
@@ -24,8 +24,8 @@ class SafeCut(NamedTuple):
     """What can be promised instead, where the table is too small for the metric's promise."""
 
 
-def safe_cut(metric: Metric, truth: Truth, predictions: np.ndarray) -> SafeCut:
-    cuts = [_one_repeat(metric, sample) for sample, _ in samples(truth, predictions[None])]
+def safe_cut(metric: Metric, targets: Targets, predictions: np.ndarray) -> SafeCut:
+    cuts = [_one_repeat(metric, sample) for sample, _ in samples(targets, predictions[None])]
     return SafeCut(float(np.mean([cut for cut, _ in cuts])), cuts[0].caveat)
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from objectives.metrics.curve import Curve
-from objectives.targets import Truth
+from objectives.targets import Targets
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +36,9 @@ class Sample:
         return [np.flatnonzero(self.fold == fold) for fold in range(self.folds)]
 
 
-def samples(truth: Truth, predictions: np.ndarray) -> Iterator[tuple[Sample, np.ndarray | slice]]:
+def samples(targets: Targets, predictions: np.ndarray) -> Iterator[tuple[Sample, np.ndarray | slice]]:
     """For each repeat, its sample and which of the table's rows that holds."""
-    for repeat, fold in enumerate(truth.fold_of):
+    for repeat, fold in enumerate(targets.fold_of):
         rows = np.flatnonzero(fold >= 0) if fold.min() < 0 else slice(None)
         scores = np.ascontiguousarray(predictions[:, repeat, rows], dtype=np.float64)
-        yield Sample(truth.y[rows], scores, fold[rows].astype(np.intp), truth.folds, truth.ordered), rows
+        yield Sample(targets.y[rows], scores, fold[rows].astype(np.intp), targets.folds, targets.ordered), rows

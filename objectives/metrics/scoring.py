@@ -9,9 +9,9 @@ import numpy as np
 from objectives.metrics import confusion
 from objectives.metrics.at_cut import F1, AtCut
 from objectives.metrics.metric import Metric
-from objectives.metrics.names import COMPANIONS, PLAIN
+from objectives.metrics.names import PLAIN, TIE_BREAKS
 from objectives.metrics.sample import Sample, samples
-from objectives.targets import Task, Truth
+from objectives.targets import Targets, Task
 
 BATCH_CELLS = 150_000
 """Batches this small stay in the processor's cache."""
@@ -21,7 +21,7 @@ RATES = {"recall": confusion.recall, "precision": confusion.precision, "fpr": co
 @dataclass(frozen=True)
 class Score:
     value: float
-    companion: float
+    tie_break: float
     """A smooth measure, higher is better: it orders equal scores and steers a search by a noisy metric."""
     by_fold: list[float | None]
     metrics: dict[str, float]
@@ -42,28 +42,28 @@ def batches(predictions: Sequence[np.ndarray], most: int = 64) -> Iterator[np.nd
     return (np.stack(predictions[start : start + size]) for start in range(0, len(predictions), size))
 
 
-def score_all(metric: Metric, truth: Truth, predictions: Sequence[np.ndarray]) -> list[Score]:
-    return [score for batch in batches(predictions) for score in _score_batch(metric, truth, batch)]
+def score_all(metric: Metric, targets: Targets, predictions: Sequence[np.ndarray]) -> list[Score]:
+    return [score for batch in batches(predictions) for score in _score_batch(metric, targets, batch)]
 
 
-def _score_batch(metric: Metric, truth: Truth, batch: np.ndarray) -> Iterator[Score]:
-    repeats = [_figures(metric, truth.task, sample) for sample, _ in samples(truth, batch)]
+def _score_batch(metric: Metric, targets: Targets, batch: np.ndarray) -> Iterator[Score]:
+    repeats = [_figures(metric, targets.task, sample) for sample, _ in samples(targets, batch)]
     by_fold = np.concatenate([figures.pop("by_fold") for figures in repeats]).T.tolist()
     means = {name: np.mean([figures[name] for figures in repeats], axis=0).tolist() for name in repeats[0]}
     for index, folds in enumerate(by_fold):
         own = {name: values[index] for name, values in means.items()}
-        value, companion, cut, marked = (
+        value, tie_break, cut, marked = (
             own.pop("value"),
-            own.pop("companion"),
+            own.pop("tie_break"),
             own.pop("cut", None),
             own.pop("marked", 0),
         )
-        yield Score(value, companion, [None if math.isnan(fold) else fold for fold in folds], own, cut, marked >= 0.5)
+        yield Score(value, tie_break, [None if math.isnan(fold) else fold for fold in folds], own, cut, marked >= 0.5)
 
 
 def _figures(metric: Metric, task: Task, sample: Sample) -> dict[str, np.ndarray]:
-    companion = COMPANIONS[task]
-    figures = {"companion": companion.sign * companion.measure(sample).score}
+    tie_break = TIE_BREAKS[task]
+    figures = {"tie_break": tie_break.sign * tie_break.measure(sample).score}
     if task == "binary":
         operating = operating_metric(metric)
         point = operating.point(sample)

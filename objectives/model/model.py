@@ -19,12 +19,12 @@ from spaces.errors import InputError, nearest
 from spaces.families import FAMILIES
 from spaces.space import estimator_family
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "model.json"
 
 
 @dataclass(frozen=True)
-class Mix:
+class Ensemble:
     """What stands under one name in a model folder."""
 
     weights: Mapping[str, float]
@@ -61,7 +61,11 @@ class Model:
 
 
 def write_model(
-    folder: Path, schema: Schema, metric: Mapping[str, Any], mixes: Mapping[str, Mix], trained: Sequence[Trained]
+    folder: Path,
+    schema: Schema,
+    metric: Mapping[str, Any],
+    ensembles: Mapping[str, Ensemble],
+    trained: Sequence[Trained],
 ) -> None:
     folder.mkdir()
     members = {}
@@ -71,7 +75,7 @@ def write_model(
             (own / name).write_bytes(content)
         checksums = {name: zlib.crc32(content) for name, content in member.files.items()}
         members[member.candidate.id] = {**asdict(member.candidate), "files": checksums}
-    models = {name: asdict(mix) for name, mix in mixes.items()}
+    models = {name: asdict(ensemble) for name, ensemble in ensembles.items()}
     manifest = {"format": FORMAT, "metric": metric, "models": models, "members": members, "schema": schema.to_json()}
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1))
 
@@ -82,22 +86,22 @@ class ModelFolder:
         manifest = read_manifest(folder / MANIFEST, FORMAT)
         try:
             self.schema, self.metric = Schema.from_json(manifest["schema"]), manifest["metric"]
-            self.mixes = {name: Mix(**mix) for name, mix in manifest["models"].items()}
+            self.ensembles = {name: Ensemble(**ensemble) for name, ensemble in manifest["models"].items()}
             self.candidates = {id_: Candidate(own["family"], own["params"]) for id_, own in manifest["members"].items()}
             self.checksums = {id_: dict(own["files"]) for id_, own in manifest["members"].items()}
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise damaged(folder / MANIFEST, repr(error)) from None
 
     def load(self, name: str = "winner", trust: bool = False) -> Model:
-        if name not in self.mixes:
-            raise InputError(f"{self.folder} holds no model called '{name}'. {nearest(name, self.mixes)}")
+        if name not in self.ensembles:
+            raise InputError(f"{self.folder} holds no model called '{name}'. {nearest(name, self.ensembles)}")
         try:
-            members = tuple(self._member(id_, weight, trust) for id_, weight in self.mixes[name].weights.items())
+            members = tuple(self._member(id_, weight, trust) for id_, weight in self.ensembles[name].weights.items())
         except InputError:
             raise
         except Exception as error:  # each library has its own ways of refusing a file
             raise damaged(self.folder, repr(error)[:200]) from None
-        return Model(self.schema, members, self.mixes[name].cut, self.metric)
+        return Model(self.schema, members, self.ensembles[name].cut, self.metric)
 
     def trained(self, id_: str) -> Trained:
         """A member's files, checked: some libraries crash on a truncated one."""

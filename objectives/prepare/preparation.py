@@ -14,10 +14,10 @@ from objectives.targets import Task
 from spaces.errors import InputError
 from spaces.family import Family
 
-FEWEST_TO_REHEARSE = 15
+FEWEST_TO_CALIBRATE = 15
 
 
-class Rehearsal(NamedTuple):
+class CalibrationSplit(NamedTuple):
     """A split of the training rows alone, balanced as they are."""
 
     fold: Fold
@@ -34,7 +34,7 @@ class Preparation:
     numbers: Numbers
     factors: np.ndarray | None = None
     """After balancing, what each class's probability is scaled by: at first, its true share."""
-    rehearsal: Rehearsal | None = None
+    calibration: CalibrationSplit | None = None
     """For `restoring`, which tunes the factors to each model. It is not saved."""
 
     def transform(self, x: np.ndarray) -> np.ndarray:
@@ -90,8 +90,8 @@ def prepare(
     if choices["balance"] == "none":
         return preparation, fold
     shares = np.bincount(y, minlength=classes) / len(y)
-    rehearsal = _rehearsal(fold, choices["balance"], continuous, seed)
-    return replace(preparation, factors=shares, rehearsal=rehearsal), _balanced(
+    calibration = _calibration_split(fold, choices["balance"], continuous, seed)
+    return replace(preparation, factors=shares, calibration=calibration), _balanced(
         fold, choices["balance"], continuous, seed
     )
 
@@ -110,13 +110,13 @@ def _balanced(fold: Fold, how: str, continuous: np.ndarray, seed: int) -> Fold:
     return replace(fold, x=x, y=y, weights=weights, cache={})
 
 
-def _rehearsal(fold: Fold, how: str, continuous: np.ndarray, seed: int) -> Rehearsal | None:
+def _calibration_split(fold: Fold, how: str, continuous: np.ndarray, seed: int) -> CalibrationSplit | None:
     """None unless two classes have enough rows to say more than Bayes' rule does."""
-    if np.count_nonzero(np.bincount(fold.y) >= FEWEST_TO_REHEARSE) < 2:
+    if np.count_nonzero(np.bincount(fold.y) >= FEWEST_TO_CALIBRATE) < 2:
         return None
     aside = balance.set_aside(fold.y, seed)
     inner = replace(fold, x=fold.x[~aside], y=fold.y[~aside], held_x=fold.x[aside])
-    return Rehearsal(_balanced(inner, how, continuous, seed), fold.y[aside])
+    return CalibrationSplit(_balanced(inner, how, continuous, seed), fold.y[aside])
 
 
 def _encode(

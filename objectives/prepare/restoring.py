@@ -2,7 +2,7 @@
 
 Bayes' rule takes back all of it, which is right for a model whose probabilities fit the balanced rows. Deep trees
 memorise repeated rows instead, and learn little of the shift: by Bayes' rule alone a forest can give a rare class a
-fifth of its share. So each recipe is rehearsed inside the training rows, and the rows that it did not see decide.
+fifth of its share. So each recipe is also fitted inside the training rows, and the rows that it did not see decide.
 """
 
 from collections.abc import Sequence
@@ -21,23 +21,23 @@ HALVINGS = 14
 def train_restoring(learner: Learner, fits: Sequence[tuple[Fit, Preparation]]) -> list[dict[int, Preparation]]:
     """Run the fits. Returns, for each fit and each stop that it reached, the preparation that restores its scores."""
     learner.train([fit for fit, _ in fits])
-    rehearsals = {
-        fit: Fit(fit.params, tuple(fit.scores), preparation.rehearsal.fold, fit.seed, fit.threads)
+    calibrations = {
+        fit: Fit(fit.params, tuple(fit.scores), preparation.calibration.fold, fit.seed, fit.threads)
         for fit, preparation in fits
-        if preparation.rehearsal and fit.scores
+        if preparation.calibration and fit.scores
     }
-    if rehearsals:
-        learner.train(list(rehearsals.values()))
-    for fit, rehearsal in rehearsals.items():
-        fit.seconds = {stop: seconds + rehearsal.seconds.get(stop, 0) for stop, seconds in fit.seconds.items()}
-    scores = {fit: rehearsal.scores for fit, rehearsal in rehearsals.items()}
+    if calibrations:
+        learner.train(list(calibrations.values()))
+    for fit, calibration in calibrations.items():
+        fit.seconds = {stop: seconds + calibration.seconds.get(stop, 0) for stop, seconds in fit.seconds.items()}
+    scores = {fit: calibration.scores for fit, calibration in calibrations.items()}
     return [{stop: _tuned(own, scores.get(fit, {}).get(stop)) for stop in fit.scores} for fit, own in fits]
 
 
 def _tuned(preparation: Preparation, scores: np.ndarray | None) -> Preparation:
     """Raise the class shares to the power of least log loss. For two classes that makes the mean score the share."""
-    shares, rehearsal = preparation.factors, preparation.rehearsal
-    if scores is None or shares is None or rehearsal is None:
+    shares, calibration = preparation.factors, preparation.calibration
+    if scores is None or shares is None or calibration is None:
         return preparation
     if scores.ndim == 1:
         scores = np.column_stack([1 - scores, scores])
@@ -45,6 +45,6 @@ def _tuned(preparation: Preparation, scores: np.ndarray | None) -> Preparation:
     low, high = 0.0, MOST_STRENGTH
     for _ in range(HALVINGS):
         strength = (low + high) / 2
-        slope = (restore(scores, shares**strength) @ logs).mean() - logs[rehearsal.held_y].mean()
+        slope = (restore(scores, shares**strength) @ logs).mean() - logs[calibration.held_y].mean()
         low, high = (low, strength) if slope > 0 else (strength, high)
     return replace(preparation, factors=shares**strength)

@@ -25,7 +25,7 @@ from objectives.table.schema import Schema
 from objectives.table.split.folds import check_fold_options, make_folds
 from objectives.table.split.holdout import choose_held_rows, holdout_from_file, holdout_from_rows, holdout_share
 from objectives.table.table import Table
-from objectives.targets import Truth
+from objectives.targets import Targets
 from objectives.wording import counted, listed, quoted
 from spaces.errors import InputError
 
@@ -63,10 +63,10 @@ def _assemble(schema: Schema, roles: Sequence[Role], target: Target, columns: Co
     with ThreadPoolExecutor(1) as pool:
         stacking = pool.submit(side_by_side, [values for role in roles for values in role.features.values()])
         folds, x = make_folds(target, columns), stacking.result()
-        hashing = pool.submit(_fingerprint, x, schema, folds.truth)
-        warnings = (*columns.warnings, *check_table(x, schema.features, roles, target, folds.truth))
+        hashing = pool.submit(_fingerprint, x, schema, folds.targets)
+        warnings = (*columns.warnings, *check_table(x, schema.features, roles, target, folds.targets))
         stated = (*facts, f"Folds: {folds.description}")
-        return Table(x, folds.truth, schema, hashing.result(), stated, warnings, positions=columns.positions)
+        return Table(x, folds.targets, schema, hashing.result(), stated, warnings, positions=columns.positions)
 
 
 def _check_options(options: TableOptions) -> None:
@@ -181,10 +181,10 @@ def _schema(source: Source, roles: Sequence[Role], target: Target, columns: Colu
     )
 
 
-def _fingerprint(x: np.ndarray, schema: Schema, truth: Truth) -> str:
+def _fingerprint(x: np.ndarray, schema: Schema, targets: Targets) -> str:
     levels: list[list[str]] = [keys_of(f.levels).to_pylist() if f.levels else [] for f in schema.features]
-    digest = hashlib.sha256(repr((x.shape, truth.task, truth.ordered, levels)).encode())
-    for array in (x, truth.y, truth.fold_of, truth.clusters):
+    digest = hashlib.sha256(repr((x.shape, targets.task, targets.ordered, levels)).encode())
+    for array in (x, targets.y, targets.fold_of, targets.clusters):
         if array is not None:
             digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()[:32]

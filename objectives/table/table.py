@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from objectives.table.schema import Schema
-from objectives.targets import Truth
+from objectives.targets import Targets
 
 
 @dataclass(frozen=True)
 class Table:
     x: np.ndarray
     """(rows, features) of float64 in file order, without the holdout. NaN is missing; a category is its position."""
-    truth: Truth
+    targets: Targets
     schema: Schema
     fingerprint: str
     """A hash of the values, labels and folds: the same however the file was saved."""

@@ -15,7 +15,7 @@ from objectives.prepare.restoring import train_restoring
 from objectives.table.table import Table
 from objectives.tasks.folds import Folds
 from objectives.tasks.race import Patience
-from objectives.tasks.unit import FinalFit, Request, Trace
+from objectives.tasks.unit import FinalFit, FoldPredictions, Request
 from spaces.candidate import Candidate
 from spaces.family import PREPARE_CHOICES, Family
 
@@ -31,10 +31,10 @@ class Fitter:
         sample: int | None = None,
         patience: Patience | None = None,
         threads: int = 1,
-    ) -> list[Trace]:
+    ) -> list[FoldPredictions]:
         """Fold by fold, so that a large table's folds are never all in memory."""
-        traces = [Trace() for _ in requests]
-        by_family: dict[str, list[tuple[Request, Trace]]] = defaultdict(list)
+        traces = [FoldPredictions() for _ in requests]
+        by_family: dict[str, list[tuple[Request, FoldPredictions]]] = defaultdict(list)
         for request, trace in zip(requests, traces, strict=True):
             by_family[request.recipe.family].append((request, trace))
         for name, pairs in by_family.items():
@@ -58,23 +58,23 @@ class Fitter:
     def _on_split(
         self,
         family: Family,
-        pairs: list[tuple[Request, Trace]],
+        pairs: list[tuple[Request, FoldPredictions]],
         split: int,
         sample: int | None,
         patience: Patience | None,
         threads: int,
     ) -> None:
-        traces: list[Trace] = []
+        traces: list[FoldPredictions] = []
         fits: list[tuple[Fit, Preparation]] = []
         for request, trace in pairs:
             # After a failure, only the stops before it can still finish.
             if not (stops := tuple(trace.stops) if trace.failure else request.stops):
-                trace.join(Trace({split: {}}))
+                trace.join(FoldPredictions({split: {}}))
                 continue
             try:
                 prepared = self.folds.get(split, family, request.recipe.params, sample)
             except Exception as error:
-                trace.join(Trace({split: {}}, failure=describe(error)))
+                trace.join(FoldPredictions({split: {}}, failure=describe(error)))
                 continue
             fit = Fit(self._params(request.recipe), stops, prepared.fold, self.seed, threads)
             if patience:
@@ -83,7 +83,7 @@ class Fitter:
             fits.append((fit, prepared.preparation))
         for trace, (fit, _), by_stop in zip(traces, fits, train_restoring(learner_for(family), fits), strict=True):
             scores = {stop: by_stop[stop].restore(scores) for stop, scores in fit.scores.items()}
-            trace.join(Trace({split: scores}, {split: fit.seconds}, fit.failure))
+            trace.join(FoldPredictions({split: scores}, {split: fit.seconds}, fit.failure))
 
     def _params(self, candidate: Candidate) -> dict[str, Any]:
         own = candidate.without(self.families[candidate.family].stop, *PREPARE_CHOICES).params

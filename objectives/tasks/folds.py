@@ -10,7 +10,7 @@ import numpy as np
 
 from objectives.learners.base import Fold
 from objectives.prepare.preparation import Preparation, prepare
-from objectives.prepare.thinning import in_proportion, sparing_the_rare
+from objectives.prepare.thinning import in_proportion, keeping_rare_classes
 from objectives.table.table import Table
 from spaces.family import Family
 
@@ -33,7 +33,7 @@ class Prepared(NamedTuple):
     @property
     def bytes(self) -> int:
         rows, columns = self.fold.x.shape
-        return bytes_needed(rows + len(self.fold.held_x), columns) * (2 if self.preparation.rehearsal else 1)
+        return bytes_needed(rows + len(self.fold.held_x), columns) * (2 if self.preparation.calibration else 1)
 
 
 class Folds:
@@ -51,15 +51,15 @@ class Folds:
         return self.kept[key]
 
     def _prepare(self, split: int | None, family: Family, choices: Mapping[str, Any], sample: int | None) -> Prepared:
-        x, truth, levels = self.table.x, self.table.truth, self.table.schema.levels
+        x, targets, levels = self.table.x, self.table.targets, self.table.schema.levels
         training, weights = self._training_rows(split, family, choices, sample)
         held = self._held_rows(split, sample)
         self._make_room(bytes_needed(len(training) + len(held), x.shape[1]))
         training_x = x if len(training) == len(x) else x[training]
         preparation, fold = prepare(
-            training_x, truth.y[training], x[held], levels, truth.task, truth.classes, family, choices, self.seed
+            training_x, targets.y[training], x[held], levels, targets.task, targets.classes, family, choices, self.seed
         )
-        return Prepared(preparation, fold if weights is None else replace(fold, weights=weights), truth.y[held])
+        return Prepared(preparation, fold if weights is None else replace(fold, weights=weights), targets.y[held])
 
     def _make_room(self, needed: int) -> None:
         while self.kept and needed + sum(prepared.bytes for prepared in self.kept.values()) > self.cache_bytes:
@@ -69,23 +69,23 @@ class Folds:
         self, split: int | None, family: Family, choices: Mapping[str, Any], sample: int | None
     ) -> tuple[np.ndarray, np.ndarray | None]:
         """With their weights, if they need any. A user's estimator may take none."""
-        truth = self.table.truth
-        rows = np.arange(len(truth.y)) if split is None else truth.training_rows(split)
+        targets = self.table.targets
+        rows = np.arange(len(targets.y)) if split is None else targets.training_rows(split)
         share = math.ceil(choices["row_share"] * len(rows))
         if (count := min(share, sample or share)) == len(rows):
             return rows, None
-        if not (truth.classes and choices["balance"] == "none" and family.estimator is None):
-            return in_proportion(truth, rows, count, self.seed), None
-        kept, weights = sparing_the_rare(truth, rows, count, self.seed)
+        if not (targets.classes and choices["balance"] == "none" and family.estimator is None):
+            return in_proportion(targets, rows, count, self.seed), None
+        kept, weights = keeping_rare_classes(targets, rows, count, self.seed)
         if count < share:  # a rare row weighs what it will in the whole fit, or penalties would seem far too harsh
-            weights *= sparing_the_rare(truth, rows, share, self.seed)[1].min() / weights.min()
+            weights *= keeping_rare_classes(targets, rows, share, self.seed)[1].min() / weights.min()
         return kept, weights
 
     def _held_rows(self, split: int | None, sample: int | None) -> np.ndarray:
-        truth = self.table.truth
+        targets = self.table.targets
         if split is None:
-            return np.arange(min(CHECKED_ROWS, len(truth.y)))
-        rows = truth.held_rows[split]
-        if sample and truth.task == "binary":
-            sample = max(sample, ENOUGH_OF_A_CLASS * len(rows) // np.bincount(truth.y[rows]).min())
-        return in_proportion(truth, rows, sample, self.seed) if sample and sample < len(rows) else rows
+            return np.arange(min(CHECKED_ROWS, len(targets.y)))
+        rows = targets.held_rows[split]
+        if sample and targets.task == "binary":
+            sample = max(sample, ENOUGH_OF_A_CLASS * len(rows) // np.bincount(targets.y[rows]).min())
+        return in_proportion(targets, rows, sample, self.seed) if sample and sample < len(rows) else rows

@@ -5,30 +5,30 @@ from collections.abc import Sequence
 
 from objectives.learners.base import Fit
 from objectives.metrics.metric import Metric
-from objectives.metrics.names import COMPANIONS, LOG_LOSS, RMSE
+from objectives.metrics.names import LOG_LOSS, RMSE, TIE_BREAKS
 from objectives.metrics.scoring import Score
-from objectives.targets import Task, Truth
+from objectives.targets import Targets, Task
 from objectives.tasks.folds import Prepared
 
 PATIENCE = 2
 LEAST_GAIN = 0.001
 
 
-def race_order(truth: Truth) -> list[int]:
+def race_order(targets: Targets) -> list[int]:
     """The splits in the order that they are fitted. The last block of an ordered table trains on the most rows."""
-    return sorted(range(truth.splits), reverse=truth.ordered)
+    return sorted(range(targets.splits), reverse=targets.ordered)
 
 
-def race_splits(truth: Truth) -> list[int]:
-    return race_order(truth)[: 2 if truth.folds > 3 else 1]
+def race_splits(targets: Targets) -> list[int]:
+    return race_order(targets)[: 2 if targets.folds > 3 else 1]
 
 
 def steering_metric(metric: Metric, task: Task) -> Metric:
-    return metric if metric.smooth else COMPANIONS[task]
+    return metric if metric.smooth else TIE_BREAKS[task]
 
 
 def steering_value(metric: Metric, score: Score) -> float:
-    return metric.sign * score.value if metric.smooth else score.companion
+    return metric.sign * score.value if metric.smooth else score.tie_break
 
 
 def loss_metric(task: Task) -> Metric:

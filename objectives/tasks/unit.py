@@ -63,14 +63,14 @@ class FinalFit:
 
 
 @dataclass
-class Trace:
+class FoldPredictions:
     """A request's predictions so far, by split and stop."""
 
     scores: dict[int, dict[int, np.ndarray]] = field(default_factory=dict)
     seconds: dict[int, dict[int, float]] = field(default_factory=dict)
     failure: str | None = None
 
-    def join(self, other: "Trace") -> None:
+    def join(self, other: "FoldPredictions") -> None:
         self.scores |= other.scores
         self.seconds |= other.seconds
         self.failure = self.failure or other.failure
@@ -95,7 +95,7 @@ class Record:
     """How it steered on the folds of a race, or on the rows it was screened on. Higher is better."""
     cause: str | None = None
     predictions: np.ndarray | None = None
-    """Out of fold, in `Truth.shape`. A dropped candidate has NaN for the folds it did not reach."""
+    """Out of fold, in `Targets.shape`. A dropped candidate has NaN for the folds it did not reach."""
     worker: str = ""
     ended: float = 0.0
     """Seconds into the run."""

@@ -84,18 +84,18 @@ class Result:
         `row` is its position in the table. With repeats, a row comes once for each.
         """
         with self._run() as run:
-            results, truth, schema = Results([run]), run.truth, run.schema
-            mixes = self.summary.mixes
-            weights = mixes[model].weights if model in mixes else {finished_id(results, model): 1.0}
+            results, targets, schema = Results([run]), run.targets, run.schema
+            ensembles = self.summary.ensembles
+            weights = ensembles[model].weights if model in ensembles else {finished_id(results, model): 1.0}
             if not weights.keys() <= results.kept:
                 raise InputError(f"The predictions of {model} were over the disk budget. Run again with more --disk.")
             scores = np.sum([weight * results.predictions(id_) for id_, weight in weights.items()], axis=0)
             positions = run.store.array("positions")
         names = [f"probability_{label}" for label in schema.labels]
         names = {"binary": ["probability"], "regression": ["prediction"]}.get(schema.task, names)
-        repeat, row = np.nonzero(truth.fold_of >= 0)
-        actual = typed_labels(schema.labels)[truth.y.astype(int)] if schema.labels else truth.y
-        about = {"repeat": repeat, "fold": truth.fold_of[repeat, row], "actual": actual[row]}
+        repeat, row = np.nonzero(targets.fold_of >= 0)
+        actual = typed_labels(schema.labels)[targets.y.astype(int)] if schema.labels else targets.y
+        about = {"repeat": repeat, "fold": targets.fold_of[repeat, row], "actual": actual[row]}
         by_name = dict(zip(names, scores[repeat, row].reshape(len(row), -1).T, strict=True))
         return pd.DataFrame(about | by_name, pd.Index(row if positions is None else positions[row], name="row"))
 

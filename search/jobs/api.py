@@ -57,10 +57,10 @@ class JobsApi:
                 f"What answers at {self.url} is not Ray's Jobs API. Give the dashboard's address, usually on port 8265."
             )
 
-    def submit(self, job: str, parcel: Path, command: str) -> None:
-        """`command` runs in a shell on the head, in a folder that holds what the zip file `parcel` does."""
+    def submit(self, job: str, upload: Path, command: str) -> None:
+        """`command` runs in a shell on the head, in a folder that holds what the zip file `upload` does."""
         name = f"_ray_pkg_{job}.zip"
-        with parcel.open("rb") as content:
+        with upload.open("rb") as content:
             self._request("PUT", f"/api/packages/gcs/{name}", TRANSFER_SECONDS, data=content)
         settings = {"RAY_JOB_STOP_WAIT_TIME_S": str(STOP_SECONDS), "RAY_JOB_STOP_SIGNAL": "SIGTERM"}
         environment = {"working_dir": f"gcs://{name}", "env_vars": settings}

@@ -98,7 +98,7 @@ def _publish(run: Path, archive: Path, order: Order, finished: bool) -> None:
 
 def _has_begun(run: Path) -> bool:
     with suppress(InputError), RunFolder(run) as folder:
-        return folder.truth is not None
+        return folder.targets is not None
     return False
 
 

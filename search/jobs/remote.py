@@ -38,22 +38,22 @@ class RemoteRun:
         cls, api: JobsApi, given: Mapping[str, Any], observer: Observer, resume: Path | None = None, trust: bool = False
     ) -> Self:
         """`given` are the options of `run` or, with a run to resume, of `resume`."""
-        from search.jobs.upload import Parcel
+        from search.jobs.upload import Upload
         from search.running.options import Options
 
         out = resume or Options.of(given).out
         job = f"search-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
         remote = cls(api, job, Path(out) if out else None, observer)
         with ExitStack() as stack:
-            parcel = Parcel(job, Path(stack.enter_context(tempfile.TemporaryDirectory())), observer)
+            upload = Upload(job, Path(stack.enter_context(tempfile.TemporaryDirectory())), observer)
             if resume:
                 run = stack.enter_context(RunFolder(resume))
                 stack.enter_context(locked(resume))
-                path = parcel.for_resume(run, given, trust)
+                path = upload.for_resume(run, given, trust)
                 promise_to(job, resume)
             else:
                 check_vacant(remote.out)
-                path = parcel.for_run(given)
+                path = upload.for_run(given)
                 make_folder(remote.out)
             observer.say(f"Job: {job}, on the cluster at {api.url}")
             api.submit(job, path, COMMAND)

@@ -32,10 +32,10 @@ CHUNK_BYTES = 2**20
 TABLES = ("data", "holdout")
 
 
-class Parcel:
+class Upload:
     def __init__(self, job: str, scratch: Path, observer: Observer) -> None:
         self.job, self.scratch, self.observer = job, scratch, observer
-        self.path = scratch / "parcel.zip"
+        self.path = scratch / "upload.zip"
         self.own_names: dict[str, Any] = {}
         self.tables_are_here = True
 
@@ -109,9 +109,9 @@ class Parcel:
             source = path.open("rb")
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None
-        with source, self._open() as parcel:
-            if place not in parcel.namelist():
-                with parcel.open(place, "w") as member:
+        with source, self._open() as upload:
+            if place not in upload.namelist():
+                with upload.open(place, "w") as member:
                     while chunk := source.read(CHUNK_BYTES):
                         member.write(chunk)
                         if self.path.stat().st_size > MOST_BYTES:
@@ -119,15 +119,15 @@ class Parcel:
         return place
 
     def _add(self, place: str, text: str) -> None:
-        with self._open() as parcel:
-            parcel.writestr(place, text)
+        with self._open() as upload:
+            upload.writestr(place, text)
 
     def _close(self, arguments: list[str]) -> Path:
         """The code comes last: checking has by now imported whatever the user's files do."""
-        with self._open() as parcel:
+        with self._open() as upload:
             for place, path in code_files().items():
-                if place not in parcel.namelist():
-                    parcel.writestr(place, path.read_bytes())
+                if place not in upload.namelist():
+                    upload.writestr(place, path.read_bytes())
         self._add(ORDER, json.dumps(Order(self.job, arguments, self.own_names, library_versions())._asdict()))
         return self.path
 

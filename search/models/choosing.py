@@ -9,7 +9,7 @@ from typing import Any
 
 from objectives.metrics.safe_cut import safe_cut
 from objectives.model.member import Trained
-from objectives.model.model import MANIFEST, Mix, Model, ModelFolder, learner_of, write_model
+from objectives.model.model import MANIFEST, Ensemble, Model, ModelFolder, learner_of, write_model
 from objectives.model.reproducing import reproducing_code
 from objectives.tasks.unit import FinalFit
 from search.errors import RunError
@@ -45,7 +45,7 @@ def open_model(path: Path, choice: ModelChoice) -> Model:
         if (
             choice.metric is None
             and (saved := saved_models(run.path))
-            and choice.name in saved.mixes
+            and choice.name in saved.ensembles
             and _is_current(run)
         ):
             return saved.load(choice.name, choice.trust)
@@ -88,17 +88,17 @@ def _write_chosen(run: RunFolder, choice: ModelChoice, folder: Path) -> None:
     results, metric = Results([run]), chosen_metric(run, choice.metric, choice.cut)
     if choice.name in ("winner", "blend"):
         board = leaderboard([run], choice.metric, choice.cut)
-        if choice.name not in (mixes := board.mixes):
+        if choice.name not in (ensembles := board.ensembles):
             raise InputError(f"{run.path} has no {choice.name}. Go on with: python -m search resume {run.path}")
-        mix = mixes[choice.name]
+        ensemble = ensembles[choice.name]
     else:
         id_ = finished_id(results, choice.name)
         cut = results.records[id_].scored.cut
         if cut is not None and id_ in results.kept:
-            cut = safe_cut(metric, results.truth, results.predictions(id_)).cut
-        mix = Mix({id_: 1.0}, cut)
+            cut = safe_cut(metric, results.targets, results.predictions(id_)).cut
+        ensemble = Ensemble({id_: 1.0}, cut)
     named = {"name": metric.name, "cut": choice.cut if choice.metric else run.options.get("cut")}
-    write_model(folder, run.schema, named, {"winner": mix}, _members(run, results, mix.weights, choice))
+    write_model(folder, run.schema, named, {"winner": ensemble}, _members(run, results, ensemble.weights, choice))
 
 
 def finished_id(results: Results, start: str) -> str:

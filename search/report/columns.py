@@ -17,12 +17,12 @@ def columns(examples: Examples, budget: Budget) -> dict[str, Any]:
     """Those that say most about the target by themselves come first."""
     features, classes = examples.schema.features, _classes(examples)
     budget.require(len(features) * SECONDS_A_COLUMN)
-    targets = [examples.y]
+    outcomes = [examples.y]
     if examples.schema.task == "multiclass":
-        targets = [(classes.index == place).astype(float) for place in range(len(classes.labels))]
+        outcomes = [(classes.index == place).astype(float) for place in range(len(classes.labels))]
     binned = (bin_column(feature, examples.x[:, column], 8) for column, feature in enumerate(features))
-    variances = np.var(targets, axis=1)
-    strengths = np.array([list(map(bins.explained, targets)) for bins in binned]) @ variances / (variances.sum() or 1)
+    variances = np.var(outcomes, axis=1)
+    strengths = np.array([list(map(bins.explained, outcomes)) for bins in binned]) @ variances / (variances.sum() or 1)
     order = np.argsort(-strengths, kind="stable")[:MOST_COLUMNS].tolist()
     numeric = [column for column in order if not features[column].levels][:MOST_CORRELATED]
     return {

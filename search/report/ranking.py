@@ -47,7 +47,7 @@ def other_metrics(board: Leaderboard) -> list[str]:
 def other_boards(subject: Subject, asked: Sequence[str], budget: Budget) -> list[Leaderboard]:
     """By every metric that was asked for, then by as many others as the budget allows."""
     results, boards = subject.results, {subject.board.metric: subject.board}
-    cells = math.prod(results.truth.shape)
+    cells = math.prod(results.targets.shape)
     seconds = SECONDS_A_RANKING + len(results.kept) * (SECONDS_A_CANDIDATE + cells * SECONDS_A_CELL)
     taken: list[float] = []
     for name in (*asked, *other_metrics(subject.board)):

@@ -105,16 +105,16 @@ class Subject:
     def repeats(self) -> list[Sample]:
         if self.predictions is None:
             return []
-        return [sample for sample, _ in samples(self.run.truth, self.predictions[None])]
+        return [sample for sample, _ in samples(self.run.targets, self.predictions[None])]
 
     @cached_property
     def examples(self) -> Examples | None:
         if self.predictions is None or (sample := self.run.sample()) is None:
             return None
-        (rows, x), truth = sample, self.run.truth
-        scored = truth.fold_of[0, rows] >= 0
+        (rows, x), targets = sample, self.run.targets
+        scored = targets.fold_of[0, rows] >= 0
         rows, scores = rows[scored], self.predictions[0, rows[scored]].astype(float)
-        return Examples(self.schema, rows + 1, x[scored], truth.y[rows], scores, self.board.model_cut)
+        return Examples(self.schema, rows + 1, x[scored], targets.y[rows], scores, self.board.model_cut)
 
     @property
     def model_bytes(self) -> int:
@@ -124,6 +124,10 @@ class Subject:
     def model(self) -> Model:
         """The saved winner. Unlike `predict`, a report never fits one."""
         saved = saved_models(self.run.path)
-        if saved is None or "winner" not in saved.mixes or saved.mixes["winner"] != self.board.mixes.get("winner"):
+        if (
+            saved is None
+            or "winner" not in saved.ensembles
+            or saved.ensembles["winner"] != self.board.ensembles.get("winner")
+        ):
             raise InputError("The winner has not been saved. A run saves it when it ends, and so does `resume`.")
         return saved.load(trust=self.trust)

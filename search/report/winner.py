@@ -32,7 +32,7 @@ def winner(subject: Subject) -> dict[str, Any] | None:
 
 def _binary(subject: Subject) -> dict[str, Any]:
     """The page looks a dragged cut up in this table, so it shows what `leaderboard --cut` does."""
-    saved, first = subject.board.mixes["winner"].cut or 0.0, subject.repeats[0]
+    saved, first = subject.board.ensembles["winner"].cut or 0.0, subject.repeats[0]
     cuts = _cuts(subject.repeats, saved)
     counts = [_counts_at(sample, cuts) for sample in subject.repeats]
     tp, fp, positives, negatives = (np.rint(np.mean(part, axis=0)[0]).astype(int) for part in zip(*counts, strict=True))

@@ -8,28 +8,28 @@ import numpy as np
 from objectives.metrics.metric import Draws, Metric, Resampled
 from objectives.metrics.sample import samples
 from objectives.metrics.scoring import batches
-from objectives.targets import Truth
+from objectives.targets import Targets
 
 DRAWS = 240
 BLOCKS = 50
 TIME_BLOCKS = 20
 
 
-def draw_blocks(truth: Truth) -> Draws:
+def draw_blocks(targets: Targets) -> Draws:
     """Rows are drawn in blocks, which keeps groups and stretches of time whole and makes a draw cheap on any table."""
     random = np.random.default_rng(0)
-    if truth.clusters is None:
-        shuffled = random.permutation(len(truth.y))
-        dealt = shuffled[np.argsort(truth.y[shuffled], kind="stable")] if truth.classes else shuffled
+    if targets.clusters is None:
+        shuffled = random.permutation(len(targets.y))
+        dealt = shuffled[np.argsort(targets.y[shuffled], kind="stable")] if targets.classes else shuffled
         block = np.empty(len(dealt), int)
         block[dealt] = np.arange(len(dealt)) % BLOCKS
-    elif truth.ordered:
+    elif targets.ordered:
         edges = np.quantile(
-            truth.clusters[truth.fold_of[0] >= 0], np.arange(1, TIME_BLOCKS) / TIME_BLOCKS, method="lower"
+            targets.clusters[targets.fold_of[0] >= 0], np.arange(1, TIME_BLOCKS) / TIME_BLOCKS, method="lower"
         )
-        block = np.searchsorted(edges, truth.clusters)
+        block = np.searchsorted(edges, targets.clusters)
     else:
-        block = (random.permutation(truth.clusters.max() + 1) % BLOCKS)[truth.clusters]
+        block = (random.permutation(targets.clusters.max() + 1) % BLOCKS)[targets.clusters]
     return draws_over(np.unique(block, return_inverse=True)[1])
 
 
@@ -44,12 +44,12 @@ def widening(blocks: int) -> float:
     return (1 + 1.22 / freedom + 1.8 / freedom**2) * math.sqrt(blocks / freedom)
 
 
-def resample(metric: Metric, truth: Truth, predictions: Sequence[np.ndarray], draws: Draws) -> Resampled:
+def resample(metric: Metric, targets: Targets, predictions: Sequence[np.ndarray], draws: Draws) -> Resampled:
     """Every repeat is drawn with the same weights, and the repeats are averaged."""
     parts = []
     for batch in batches(predictions, most=24):
         repeats = [
-            metric.resample(sample, Draws(draws.block[rows], draws.weights)) for sample, rows in samples(truth, batch)
+            metric.resample(sample, Draws(draws.block[rows], draws.weights)) for sample, rows in samples(targets, batch)
         ]
         parts.append([np.mean(figures, axis=0) for figures in zip(*repeats, strict=True)])
     return Resampled(*(np.concatenate(figures, axis=-1) for figures in zip(*parts, strict=True)))

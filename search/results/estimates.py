@@ -37,16 +37,16 @@ class Estimates:
 
 def estimate(results: Results, metric: Metric, ranked: Sequence[Record], chance: float | None = None) -> Estimates:
     """`chance` is the score of no skill, if that is known."""
-    truth = results.truth
-    most = int(np.clip(MOST_CELLS // np.prod(truth.shape), LEAST_CANDIDATES, MOST_CANDIDATES))
+    targets = results.targets
+    most = int(np.clip(MOST_CELLS // np.prod(targets.shape), LEAST_CANDIDATES, MOST_CANDIDATES))
     if isinstance(metric, Own):
-        judged, draws = _leaders_and_sample(ranked, most), draws_over(np.arange(truth.folds))
+        judged, draws = _leaders_and_sample(ranked, most), draws_over(np.arange(targets.folds))
         by_fold = np.array([record.scored.by_fold for record in judged], float).T
-        resampled = resample_folds(by_fold.reshape(truth.repeats, truth.folds, -1).mean(axis=0), draws)
+        resampled = resample_folds(by_fold.reshape(targets.repeats, targets.folds, -1).mean(axis=0), draws)
     else:
         judged = _leaders_and_sample([record for record in ranked if record.candidate.id in results.kept], most)
-        draws = draw_blocks(truth)
-        resampled = resample(metric, truth, results.predictions_of(judged), draws)
+        draws = draw_blocks(targets)
+        resampled = resample(metric, targets, results.predictions_of(judged), draws)
     scores = np.array([record.scored.value for record in judged])
     eligible = np.array([record.scored.marked == judged[0].scored.marked for record in judged])
     wider = widening(draws.blocks)
@@ -60,8 +60,8 @@ def estimate(results: Results, metric: Metric, ranked: Sequence[Record], chance:
     outcomes = _replay_choice(metric, resampled, eligible, scores)
     replayed = metric.sign * (outcomes.mean() if len(outcomes) else scores[0])
     replayed -= _luck_of_surviving(results, metric, judged, draws)
-    merit = _softened(replayed, metric.sign * scores[0], None if chance is None else metric.sign * chance)
-    score = np.clip(metric.sign * merit, *metric.bounds)
+    signed_score = _softened(replayed, metric.sign * scores[0], None if chance is None else metric.sign * chance)
+    score = np.clip(metric.sign * signed_score, *metric.bounds)
     spread = np.quantile(outcomes - outcomes.mean(), [0.025, 0.975]) if len(outcomes) else np.zeros(2)
     low, high = _bounded(results, metric, score + spread * wider / LEFT_OUT_SPREAD, score)
     ids = [record.candidate.id for record in judged]
@@ -86,25 +86,25 @@ def _bounded(results: Results, metric: Metric, ends: np.ndarray, scores: np.ndar
         np.clip(np.minimum(ends[0], scores), *metric.bounds),
         np.clip(np.maximum(ends[1], scores), *metric.bounds),
     )
-    if results.truth.classes and metric.bounds[1] == 1:
+    if results.targets.classes and metric.bounds[1] == 1:
         # Draws of n rows with no mistake never show one, yet the true rate may be as high as 3 / n.
-        counts = np.unique(results.truth.y, return_counts=True)[1]
+        counts = np.unique(results.targets.y, return_counts=True)[1]
         rows = counts.min() * (1 if len(counts) == 2 else len(counts))  # one of many classes is only part of a score
         low = np.minimum(low, max(0.0, 1 - 3 / rows))
     return low, high
 
 
-def _tied(merits: np.ndarray, noise: np.ndarray) -> np.ndarray:
+def _tied(signed_scores: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """Behind the best (the first) by no more than luck explains, the best being the luckiest of its close rivals."""
-    behind = merits[0] - merits - 1e-12
+    behind = signed_scores[0] - signed_scores - 1e-12
     rivals = behind <= np.quantile(noise[:, :1] - noise, 0.975, axis=0)
     return rivals | (behind <= np.quantile(noise[:, rivals].max(axis=1, keepdims=True) - noise, 0.95, axis=0))
 
 
 def _replay_choice(metric: Metric, resampled: Resampled, eligible: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """In each draw, choose a winner on the drawn rows and score it on the rest (Tsamardinos et al. 2018)."""
-    merits = np.where(eligible & ~np.isnan(resampled.inside), metric.sign * resampled.inside, -np.inf)
-    chosen = merits.argmax(axis=1)
+    signed_scores = np.where(eligible & ~np.isnan(resampled.inside), metric.sign * resampled.inside, -np.inf)
+    chosen = signed_scores.argmax(axis=1)
     outcomes = resampled.outside[np.arange(len(chosen)), chosen].astype(float)
     if metric.smooth:  # a draw pools the folds and, for an area, thins the curve
         outcomes += (scores - resampled.whole)[chosen]
@@ -116,13 +116,13 @@ def _luck_of_surviving(results: Results, metric: Metric, survivors: Sequence[Rec
     dropped = [record for record in results.with_status("dropped") if record.candidate.id in results.kept]
     if not dropped or isinstance(metric, Own):
         return 0.0
-    truth, raced = results.truth, race_splits(results.truth)
+    targets, raced = results.targets, race_splits(results.targets)
     # Like is compared with like: one stop of each recipe, the best on the race's folds.
     by_early = sorted(survivors, key=lambda record: record.early or 0.0)
     best_stops = list({record.recipe: record for record in by_early}.values())
     entrants = [*best_stops, *_leaders_and_sample(dropped, len(survivors))]
-    repeat, folds = raced[0] // truth.folds, [split % truth.folds for split in raced]
-    on_race = replace(truth, fold_of=np.where(np.isin(truth.fold_of[repeat], folds), 0, -1)[None], ordered=False)
+    repeat, folds = raced[0] // targets.folds, [split % targets.folds for split in raced]
+    on_race = replace(targets, fold_of=np.where(np.isin(targets.fold_of[repeat], folds), 0, -1)[None], ordered=False)
     predictions = [results.predictions(record.candidate.id)[repeat : repeat + 1] for record in entrants]
     resampled, everyone = resample(metric, on_race, predictions, draws), np.ones(len(entrants), bool)
     alone, with_dropped = (
@@ -131,4 +131,4 @@ def _luck_of_surviving(results: Results, metric: Metric, survivors: Sequence[Rec
     )
     if not (len(alone) and len(with_dropped)):
         return 0.0
-    return max(0.0, metric.sign * (alone.mean() - with_dropped.mean())) * len(raced) / truth.folds
+    return max(0.0, metric.sign * (alone.mean() - with_dropped.mean())) * len(raced) / targets.folds

@@ -17,12 +17,12 @@ from objectives.model.manifest import damaged, read_manifest
 from objectives.model.model import ModelFolder
 from objectives.table.schema import Schema
 from objectives.table.table import Table
-from objectives.targets import Truth
+from objectives.targets import Targets
 from search.files import write_whole
 from search.results.store import Store
 from spaces.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, STORE, MODEL = "run.json", "results.sqlite", "model"
 LEADERBOARD, REPORT, OPTIONS, CODE = "leaderboard.csv", "report.html", "options.toml", "code.pkl"
 SAMPLE_ROWS, SAMPLE_CELLS = 5000, 250_000
@@ -56,11 +56,11 @@ class RunFolder:
         return Store(self.path / STORE, self.write)
 
     @cached_property
-    def truth(self) -> Truth:
+    def targets(self) -> Targets:
         y, fold_of, clusters = map(self.store.array, ("y", "fold_of", "clusters"))
         if y is None or fold_of is None:
             raise self._empty()
-        return Truth(
+        return Targets(
             self.schema.task, y, len(self.schema.labels), fold_of, bool(self.manifest.get("ordered")), clusters
         )
 
@@ -76,8 +76,13 @@ class RunFolder:
 
     def keep_table(self, table: Table) -> None:
         """What ranking and the report need of it, so that the folder serves without the data file."""
-        truth = table.truth
-        wanted = {"y": truth.y, "fold_of": truth.fold_of, "clusters": truth.clusters, "positions": table.positions}
+        targets = table.targets
+        wanted = {
+            "y": targets.y,
+            "fold_of": targets.fold_of,
+            "clusters": targets.clusters,
+            "positions": table.positions,
+        }
         arrays = {name: array for name, array in wanted.items() if array is not None}
         if self.options.get("sample_rows", True):
             count = min(len(table.x), SAMPLE_ROWS, max(100, SAMPLE_CELLS // table.x.shape[1]))

@@ -13,7 +13,7 @@ from objectives.metrics.names import parse_metric
 from objectives.metrics.own import Own
 from objectives.metrics.safe_cut import safe_cut
 from objectives.metrics.scoring import score_all
-from objectives.model.model import Mix
+from objectives.model.model import Ensemble
 from objectives.tasks.unit import Record
 from search.results.baseline import no_skill
 from search.results.blend import find_blend
@@ -67,16 +67,16 @@ class Leaderboard:
     candidates: list[Row] = field(default_factory=list)
 
     @property
-    def mixes(self) -> dict[str, Mix]:
+    def ensembles(self) -> dict[str, Ensemble]:
         """What the models called winner and blend are made of."""
-        mixes = {}
+        ensembles = {}
         for winner in self.candidates[:1]:
-            mixes["winner"] = Mix({winner.id: 1.0}, winner.cut if self.model_cut is None else self.model_cut)
+            ensembles["winner"] = Ensemble({winner.id: 1.0}, winner.cut if self.model_cut is None else self.model_cut)
         if self.blend:
-            mixes["blend"] = Mix(
+            ensembles["blend"] = Ensemble(
                 {member["id"]: member["weight"] for member in self.blend["members"]}, self.blend["model_cut"]
             )
-        return mixes
+        return ensembles
 
     def to_json(self, top: int | None = None) -> dict[str, Any]:
         return {**vars(self), "candidates": [vars(row) for row in self.candidates[:top]]}
@@ -119,7 +119,7 @@ def build_leaderboard(results: Results, metric: Metric) -> Leaderboard:
         higher_is_better=metric.sign > 0,
         task=schema.task,
         positive=schema.labels[1] if schema.task == "binary" else None,
-        rows=len(results.truth.y),
+        rows=len(results.targets.y),
         counts={status: counts[status] for status in ("finished", "dropped", "failed")},  # type: ignore[index]
         failures=_failures(results),
         warnings=results.first.warnings,
@@ -130,7 +130,7 @@ def build_leaderboard(results: Results, metric: Metric) -> Leaderboard:
 def _judged(results: Results, metric: Metric, ranked: Sequence[Record]) -> dict[str, Any]:
     beside = {} if isinstance(metric, Own) and metric.function is None else _beside(results, metric)
     chance = beside["baseline"]["score"] if beside.get("baseline") and not isinstance(metric, Own) else None
-    estimates, truth, winner = estimate(results, metric, ranked, chance), results.truth, ranked[0].candidate.id
+    estimates, targets, winner = estimate(results, metric, ranked, chance), results.targets, ranked[0].candidate.id
     rows = [_row(rank, record, estimates.intervals.get(record.candidate.id)) for rank, record in enumerate(ranked, 1)]
     notes, cut = [], None
     if left_out := len(results.with_status("finished")) - len(ranked):
@@ -144,8 +144,8 @@ def _judged(results: Results, metric: Metric, ranked: Sequence[Record]) -> dict[
     if marked := sum(row.marked for row in rows):
         trick = "flag over half of the negatives" if metric.name == "recall" else "find under a tenth of the positives"
         notes.append(f"{marked:,} candidates {trick}; they are marked and rank below the rest.")
-    if truth.task == "binary" and winner in results.kept:
-        cut, caveat = safe_cut(metric, truth, results.predictions(winner))
+    if targets.task == "binary" and winner in results.kept:
+        cut, caveat = safe_cut(metric, targets, results.predictions(winner))
         notes += [caveat] if caveat and caveat not in results.first.warnings else []
     holdout = results.home[winner].store.note("holdout")
     return {
@@ -167,22 +167,22 @@ def _row(rank: int, record: Record, interval: tuple[float, float, bool] | None) 
 
 
 def _beside(results: Results, metric: Metric) -> dict[str, Any]:
-    truth = results.truth
-    beside = {"baseline": _summary(results, metric, no_skill(truth))}
+    targets = results.targets
+    beside = {"baseline": _summary(results, metric, no_skill(targets))}
     limits = results.first.store.note("blend_limits") if len(results.runs) == 1 else None
     if (blend := find_blend(results, **(limits or {}))) and (summary := _summary(results, metric, blend.predictions)):
         members = [
             {"id": id_, "family": results.records[id_].candidate.family, "weight": weight}
             for id_, weight in blend.weights.items()
         ]
-        cut = safe_cut(metric, truth, blend.predictions).cut if truth.task == "binary" else None
+        cut = safe_cut(metric, targets, blend.predictions).cut if targets.task == "binary" else None
         beside["blend"] = {**summary, "model_cut": cut, "members": members}
     return beside
 
 
 def _summary(results: Results, metric: Metric, predictions: np.ndarray) -> dict[str, Any] | None:
     try:
-        score = score_all(metric, results.truth, [predictions])[0]
+        score = score_all(metric, results.targets, [predictions])[0]
     except ValueError:  # a user's own metric may refuse constant predictions
         return None
     return {"score": score.value, "cut": score.cut, "metrics": score.metrics} if math.isfinite(score.value) else None

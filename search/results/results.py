@@ -19,7 +19,7 @@ STANDING = {"failed": 0, "dropped": 1, "finished": 2}
 class Results:
     def __init__(self, runs: Sequence[RunFolder]) -> None:
         self.runs, self.first = runs, runs[0]
-        self.truth = self.first.truth
+        self.targets = self.first.targets
         self.records: dict[str, Record] = {}
         self.home: dict[str, RunFolder] = {}
         for run in runs:
@@ -39,13 +39,13 @@ class Results:
         return [record for record in self.records.values() if record.status == status]
 
     def predictions(self, id_: str) -> np.ndarray:
-        """Out of fold, in `Truth.shape`."""
+        """Out of fold, in `Targets.shape`."""
         return self.read([id_])[0]
 
     def read(self, ids: Sequence[str]) -> list[np.ndarray]:
         found: dict[str, np.ndarray] = {}
         for run in self.runs:
-            found |= run.store.predictions([id_ for id_ in ids if self.home[id_] is run], self.truth.shape)
+            found |= run.store.predictions([id_ for id_ in ids if self.home[id_] is run], self.targets.shape)
         return [found[id_] for id_ in ids]
 
     def predictions_of(self, records: Sequence[Record]) -> Sequence[np.ndarray]:
@@ -60,7 +60,7 @@ class Results:
                 ranked.append(record)
             elif record.candidate.id in self.kept:
                 others.append(record)
-        pairs = zip(others, score_all(metric, self.truth, self.predictions_of(others)), strict=True)
+        pairs = zip(others, score_all(metric, self.targets, self.predictions_of(others)), strict=True)
         ranked += [replace(record, score=score) for record, score in pairs if math.isfinite(score.value)]
         return sorted(ranked, key=lambda record: rank_key(metric, record))
 
@@ -76,7 +76,7 @@ def rank_key(metric: Metric, record: Record) -> tuple:
     return (
         score.marked,
         float(f"{-metric.sign * score.value:.12g}"),
-        float(f"{-score.companion:.12g}"),
+        float(f"{-score.tie_break:.12g}"),
         record.candidate.id,
     )
 

@@ -135,9 +135,17 @@ class Store:
 
 def _row(record: Record, sign: int) -> tuple:
     candidate, score = record.candidate, record.score
-    merit, scores = (None if score.marked else sign * score.value, json.dumps(vars(score))) if score else (None, None)
+    signed_score, scores = (None if score.marked else sign * score.value, _score_json(score)) if score else (None, None)
     about = (candidate.id, candidate.family, json.dumps(candidate.params), record.recipe, record.status, record.seconds)
-    return (*about, merit, scores, record.early, record.cause, record.worker, record.ended)
+    return (*about, signed_score, scores, record.early, record.cause, record.worker, record.ended)
+
+
+def _score_json(score: Score) -> str:
+    return json.dumps({"companion" if name == "tie_break" else name: value for name, value in vars(score).items()})
+
+
+def _score(companion: float, **fields: Any) -> Score:
+    return Score(tie_break=companion, **fields)
 
 
 def _record(
@@ -147,5 +155,5 @@ def _record(
     vars(candidate)["id"] = id_  # spares hashing it again
     early, cause, worker, ended = rest
     return Record(
-        candidate, recipe, status, seconds, Score(**score) if score else None, early, cause, None, worker, ended
+        candidate, recipe, status, seconds, _score(**score) if score else None, early, cause, None, worker, ended
     )

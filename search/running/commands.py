@@ -151,9 +151,7 @@ def _disk_errors(path: Path) -> Iterator[None]:
 
 
 def _say_what_is_left(search: Search, observer: Observer) -> None:
-    total = min(
-        search.running.setup.options.candidates or math.inf, sum(space.size for space in search.running.setup.spaces)
-    )
+    total = min(search.setup.options.candidates or math.inf, sum(space.size for space in search.setup.spaces))
     observer.say(
         f"The time was up with {total - search.counts.total():,} of {total:,} candidates left. "
         f"Finish them with: python -m search resume {search.run.path}"
@@ -164,7 +162,7 @@ def _why_nothing_finished(search: Search, board: Leaderboard) -> str:
     if board.failures:
         causes = "\n".join(f"  {failure['count']:,} with {failure['cause']}" for failure in board.failures[:5])
         return f"No candidate finished. Those that were tried failed:\n{causes}"
-    setup, costs = search.running.setup, search.costs
+    setup, costs = search.setup, search.costs
     cheapest = min(costs.of_recipe(name) * 1.5 + family.warm_up for name, family in setup.families.items())
     needed = math.ceil(
         max(2 * search.budget, 3 + search.set_up_seconds + cheapest + (8 if setup.options.backend == "ray" else 0))

@@ -31,7 +31,7 @@ def final_fits(setup: Setup, records: Iterable[Record | None]) -> Allowance | No
     if not (winner := best_of(setup.metric, records)):
         return None
     machine, family = setup.machine, setup.families[winner.candidate.family]
-    seconds, share = final_fit_seconds(winner, setup.table.truth), BLEND_SHARE * (setup.options.time or 0)
+    seconds, share = final_fit_seconds(winner, setup.table.targets), BLEND_SHARE * (setup.options.time or 0)
     if seconds > 2 * share and (threads := machine.threads(family, seconds)) > 1:
         alone = MARGIN * seconds / machine.speed_up(family)
         return Allowance(winner, alone + share / 2, share / 2 * machine.workers, threads)

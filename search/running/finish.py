@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 
-from objectives.model.model import Mix, ModelFolder, write_model
+from objectives.model.model import Ensemble, ModelFolder, write_model
 from objectives.model.verdict import verdict
 from search.backend.pool import Pool
 from search.files import replacing, write_whole
@@ -45,9 +45,9 @@ def finish(setup: Setup, run: RunFolder, pool: Pool, observer: Observer, deadlin
     pool.local = True  # a trial that was stopped at the deadline takes seconds to come back
     feed(pool, fits)  # the winner is fitted while the leaderboard is worked out
     board = write_leaderboard(setup, results, final)
-    fits.add(results.records[id_] for mix in board.mixes.values() for id_ in mix.weights)
+    fits.add(results.records[id_] for ensemble in board.ensembles.values() for id_ in ensemble.weights)
     dispatch(pool, fits, lambda: deadline + GRACE_SECONDS - time.monotonic())
-    saved = _save_models(setup, run, board.mixes, fits, observer)
+    saved = _save_models(setup, run, board.ensembles, fits, observer)
     if "winner" in saved and setup.table.holdout:
         model = ModelFolder(run.path / MODEL).load(trust=True)
         x, y = setup.table.holdout
@@ -67,11 +67,11 @@ def write_report_in_time(run: RunFolder, board: Leaderboard, observer: Observer,
 
 
 def _save_models(
-    setup: Setup, run: RunFolder, mixes: Mapping[str, Mix], fits: FinalFits, observer: Observer
-) -> Mapping[str, Mix]:
-    saved = {name: mix for name, mix in mixes.items() if mix.weights.keys() <= fits.trained.keys()}
-    for name in mixes.keys() - saved.keys():
-        cause = next((fits.causes[id_] for id_ in mixes[name].weights if id_ in fits.causes), "The time was up.")
+    setup: Setup, run: RunFolder, ensembles: Mapping[str, Ensemble], fits: FinalFits, observer: Observer
+) -> Mapping[str, Ensemble]:
+    saved = {name: ensemble for name, ensemble in ensembles.items() if ensemble.weights.keys() <= fits.trained.keys()}
+    for name in ensembles.keys() - saved.keys():
+        cause = next((fits.causes[id_] for id_ in ensembles[name].weights if id_ in fits.causes), "The time was up.")
         observer.say(f"The {name} is not saved. {cause} `predict` and `export` will fit it when they need it.")
     with replacing(run.path / MODEL) as folder:
         metric = {"name": setup.metric.name, "cut": setup.options.cut}

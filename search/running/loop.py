@@ -19,7 +19,7 @@ from search.schedule.dispatch import dispatch
 from search.schedule.planner import UNIT_SECONDS, UNIT_SECONDS_A_WORKER
 from search.schedule.work import SearchWork
 from search.strategies import build_strategy
-from search.strategies.base import Setting
+from search.strategies.base import SearchContext
 
 RAY_ABOVE_SECONDS = 10.0
 REPORT_SHARE, MOST_REPORT_SECONDS = 0.04, 5.0
@@ -41,7 +41,7 @@ class Search:
         options, history = setup.options, run.store.records()
         self.budget = options.time or math.inf
         self.costs = setup.costs()
-        setting = Setting(
+        context = SearchContext(
             setup.spaces,
             setup.metric,
             self.costs,
@@ -51,7 +51,7 @@ class Search:
             history,
             setup.machine,
         )
-        self.strategy = build_strategy(options.strategy or "auto", setting)
+        self.strategy = build_strategy(options.strategy or "auto", context)
         self.work = SearchWork(
             self.strategy,
             setup.evaluator,
@@ -65,7 +65,7 @@ class Search:
         self.seconds_before = max((record.ended for record in history), default=0.0)
         self.counts: Counter[str] = Counter()
         self.final: Allowance | None = None
-        self.cells = math.prod(setup.table.truth.shape)
+        self.cells = math.prod(setup.table.targets.shape)
         self.demand = Demand(pool) if options.address else None
         self.bytes_since_thinning = 0
         self.set_up_seconds = time.monotonic() - started

@@ -40,7 +40,7 @@ def describe_run(path: Path, setup: Setup, spaces: Sequence[Space], from_memory:
         "libraries": library_versions(),
         "facts": setup.facts,
         "warnings": setup.warnings,
-        "ordered": setup.table.truth.ordered,
+        "ordered": setup.table.targets.ordered,
         "spaces": [space.to_json() for space in spaces],
         "has_code": has_code,
         "schema": setup.table.schema.to_json(),

@@ -53,8 +53,10 @@ class Setup:
         return Evaluator(self.table, self.metric, self.options.seed, self.families, objects)
 
     def costs(self) -> Costs:
-        (rows, columns), truth = self.table.x.shape, self.table.truth
-        return Costs(self.families, rows, columns, truth.splits, truth.classes if truth.task == "multiclass" else 1)
+        (rows, columns), targets = self.table.x.shape, self.table.targets
+        return Costs(
+            self.families, rows, columns, targets.splits, targets.classes if targets.task == "multiclass" else 1
+        )
 
     @property
     def machine(self) -> Machine:
@@ -101,16 +103,16 @@ def set_up(options: Options, spaces: Sequence[Space], data: Any = None, warm_up:
 
     with on_disk(options.data if data is None else data) as source:
         table = load_table(source, options)
-    metric = parse_metric(options.metric, table.truth.task, options.cut)
+    metric = parse_metric(options.metric, table.targets.task, options.cut)
     for space in spaces:
         listed = {name: values.values for name, values in space.params.items() if isinstance(values, Choice)}
-        check_choices(listed, table.truth.task)
+        check_choices(listed, table.targets.task)
     _try_metric(metric, table)
     warnings = list(table.warnings)
-    if table.truth.task == "binary" and (caveat := too_few_rows(metric, table.truth.y)):
+    if table.targets.task == "binary" and (caveat := too_few_rows(metric, table.targets.y)):
         warnings.append(caveat)
     cpus = granted_cpus(options.cpus)
-    workers = min(cpus, workers_in_memory(table.x.nbytes, 8 * math.prod(table.truth.shape)))
+    workers = min(cpus, workers_in_memory(table.x.nbytes, 8 * math.prod(table.targets.shape)))
     return _without_the_unaffordable(Setup(options, spaces, table, metric, cpus, workers, warnings))
 
 
@@ -134,10 +136,10 @@ def _with_strategy(options: Options, spaces: Sequence[Space]) -> Options:
 
 def _try_metric(metric: Metric, table: Table) -> None:
     """A user's function that cannot be called should say so now, not once for every candidate."""
-    truth = table.truth
-    y = truth.y[truth.held_rows[0]]
-    scores = np.random.default_rng(0).dirichlet(np.ones(max(2, truth.classes)), len(y))
-    metric.of(y, scores if truth.task == "multiclass" else scores[:, 0])
+    targets = table.targets
+    y = targets.y[targets.held_rows[0]]
+    scores = np.random.default_rng(0).dirichlet(np.ones(max(2, targets.classes)), len(y))
+    metric.of(y, scores if targets.task == "multiclass" else scores[:, 0])
 
 
 def _without_the_unaffordable(setup: Setup) -> Setup:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from objectives.tasks.evaluation import Evaluator
-from objectives.tasks.unit import Record, Request, Trace, Unit, failed
+from objectives.tasks.unit import FoldPredictions, Record, Request, Unit, failed
 from search.backend.pool import DIED, Answered, Lost
 from search.schedule.planner import UNIT_SECONDS, Costs, Machine, is_enough, pieces, units
 from search.strategies.base import Strategy
@@ -23,7 +23,7 @@ SOON = 0.25
 class Joining:
     """A request whose folds are with several workers."""
 
-    trace: Trace
+    trace: FoldPredictions
     seconds: float = 0.0
 
 
@@ -107,7 +107,7 @@ class SearchWork:
         for other in [other for other in self.waiting if other.requests == unit.requests]:
             self.waiting.remove(other)  # its other folds would only cost more workers
             splits += other.splits or ()
-        self._settle(unit, [Trace({split: {} for split in splits}, failure=cause)])
+        self._settle(unit, [FoldPredictions({split: {} for split in splits}, failure=cause)])
 
     def _last_stop(self, unit: Unit) -> float:
         joining = self.joining.get(id(request := unit.requests[0]))
@@ -157,7 +157,7 @@ class SearchWork:
             if unit.splits is None:
                 settled.append((request, answer, seconds / len(answers)))
                 continue
-            joining = self.joining.setdefault(id(request), Joining(Trace()))
+            joining = self.joining.setdefault(id(request), Joining(FoldPredictions()))
             joining.trace.join(answer)
             joining.seconds += seconds / len(answers)
             if len(joining.trace.scores) == self.costs.splits:

@@ -9,8 +9,8 @@ import waitress
 from flask import Flask, Response, abort, request, send_file
 
 from search.report.page import plotly_script, render
-from search.serve import runs as shelf
-from search.serve.runs import Shelved
+from search.serve import runs as served_runs
+from search.serve.runs import ServedRun
 from spaces.errors import InputError
 
 LOOPBACK = "127.0.0.1"
@@ -40,33 +40,33 @@ def application(folder: Path, trust: bool) -> Flask:
     # Another site can point its own name at the loopback address, but its requests then carry that name.
     app.config |= {"TRUSTED_HOSTS": [LOOPBACK, "localhost"], "MAX_CONTENT_LENGTH": MOST_REQUEST_BYTES}
 
-    def named() -> tuple[Shelved, ...]:
+    def named() -> tuple[ServedRun, ...]:
         """A name is only ever looked up among the runs found, and never taken as a path."""
-        runs, names = shelf.find_runs(folder, trust), dict.fromkeys(request.args.getlist("name"))
+        runs, names = served_runs.find_runs(folder, trust), dict.fromkeys(request.args.getlist("name"))
         if not names or not names.keys() <= runs.keys():
             abort(Response(_problem("No such run", "It is not in the folder being served."), 404))
         return tuple(runs[name] for name in names)
 
     @app.get("/")
     def runs() -> bytes:
-        summaries = list(map(shelf.summary, shelf.find_runs(folder, trust).values()))
+        summaries = list(map(served_runs.summary, served_runs.find_runs(folder, trust).values()))
         return render("runs.html", served=True, folder=folder.resolve().name, runs=summaries)
 
     @app.get("/run")
     def run() -> bytes:
-        return shelf.run_page(named()[0])
+        return served_runs.run_page(named()[0])
 
     @app.get("/compare")
     def compare() -> bytes:
-        return render("runs.html", served=True, **shelf.comparison(named()))
+        return render("runs.html", served=True, **served_runs.comparison(named()))
 
     @app.post("/ranking")
     def ranking() -> dict[str, Any]:
-        return shelf.ranking(named(), _asked("metric", str))
+        return served_runs.ranking(named(), _asked("metric", str))
 
     @app.post("/what-if")
     def what_if() -> dict[str, Any]:
-        model = shelf.what_if(named()[0])
+        model = served_runs.what_if(named()[0])
         if "row" in _question():
             return model.from_sample(min(max(_asked("row", int), 0), 2**62))
         return model.answer(list(map(str, _asked("cells", list))))

@@ -2,7 +2,7 @@
 
 from pkgutil import resolve_name
 
-from search.strategies.base import Setting, Strategy
+from search.strategies.base import SearchContext, Strategy
 
 BUILDERS = {
     "auto": "search.strategies.screening:auto",
@@ -13,5 +13,5 @@ BUILDERS = {
 }
 
 
-def build_strategy(name: str, setting: Setting) -> Strategy:
-    return resolve_name(BUILDERS[name])(setting)
+def build_strategy(name: str, context: SearchContext) -> Strategy:
+    return resolve_name(BUILDERS[name])(context)

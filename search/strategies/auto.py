@@ -41,4 +41,4 @@ class Auto(Tpe):
         warm_up = arm.space.family.warm_up
         if arm.asked or len(self.arms) == 1:
             return self.cost(arm) <= seconds_left
-        return self.cost(arm) + warm_up <= min(seconds_left / 2, MOST_OF_BUDGET * self.setting.seconds)
+        return self.cost(arm) + warm_up <= min(seconds_left / 2, MOST_OF_BUDGET * self.context.seconds)

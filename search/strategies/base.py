@@ -22,7 +22,7 @@ MOST_OF_TIME_LEFT = 0.75
 
 
 @dataclass(frozen=True)
-class Setting:
+class SearchContext:
     spaces: Sequence[Space]
     metric: Metric
     costs: Costs

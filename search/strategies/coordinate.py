@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 
 from objectives.tasks.unit import Record, Request
-from search.strategies.base import Setting, at_every_stop
+from search.strategies.base import SearchContext, at_every_stop
 from spaces.candidate import Candidate
 from spaces.space import Space
 
@@ -15,12 +15,12 @@ POINTS_IN_A_RANGE = 5
 class Coordinate:
     """It decides only on whole scans, so its path is the same on any number of workers."""
 
-    def __init__(self, setting: Setting) -> None:
-        self.setting = setting
+    def __init__(self, context: SearchContext) -> None:
+        self.context = context
         self.values: dict[str, float] = {}
-        for recipe, records in setting.history_by_recipe():
+        for recipe, records in context.history_by_recipe():
             self._learn(recipe, records)
-        self.walks = [(space, self._walk(space)) for space in setting.spaces]
+        self.walks = [(space, self._walk(space)) for space in context.spaces]
         self.seen: set[str] = set()
         self.waiting: deque[tuple[Space, Candidate]] = deque()
 
@@ -30,10 +30,10 @@ class Coordinate:
             if not steps:
                 break
             for space, recipe in steps:
-                if recipe.id not in self.seen and len(self.seen) < (self.setting.limit or math.inf):
+                if recipe.id not in self.seen and len(self.seen) < (self.context.limit or math.inf):
                     self.seen.add(recipe.id)
                     self.waiting.extend([] if recipe.id in self.values else [(space, recipe)])
-        return [at_every_stop(*self.waiting.popleft(), self.setting.a_fit(seconds_left))] if self.waiting else []
+        return [at_every_stop(*self.waiting.popleft(), self.context.a_fit(seconds_left))] if self.waiting else []
 
     def tell(self, request: Request, records: Sequence[Record], seconds: float) -> None:
         self._learn(request.recipe, records)
@@ -44,10 +44,10 @@ class Coordinate:
         scan = sum(
             len(values.scan(POINTS_IN_A_RANGE)) for space, _ in self.walks for values in space.recipe_params.values()
         )
-        return len(self.values) / max(1, len(self.values), min(self.setting.limit or math.inf, len(self.seen) + scan))
+        return len(self.values) / max(1, len(self.values), min(self.context.limit or math.inf, len(self.seen) + scan))
 
     def _learn(self, recipe: Candidate, records: Sequence[Record]) -> None:
-        value = self.setting.best_value(records)
+        value = self.context.best_value(records)
         self.values[recipe.id] = -math.inf if value is None else value
 
     def _walk(self, space: Space) -> Iterator[list[Candidate]]:

@@ -7,7 +7,7 @@ from random import Random
 
 from objectives.tasks.unit import Record, Request
 from search.schedule.planner import plan
-from search.strategies.base import Setting
+from search.strategies.base import SearchContext
 from spaces.candidate import Candidate
 from spaces.space import Space
 
@@ -15,10 +15,10 @@ MOST_RECIPES_TOGETHER = 16
 
 
 class Listed:
-    def __init__(self, setting: Setting, sources: Sequence[Iterator[list[Candidate]]]) -> None:
-        self.setting = setting
-        self.total = min(setting.limit or math.inf, sum(space.size for space in setting.spaces))
-        self.settled = len(setting.history)
+    def __init__(self, context: SearchContext, sources: Sequence[Iterator[list[Candidate]]]) -> None:
+        self.context = context
+        self.total = min(context.limit or math.inf, sum(space.size for space in context.spaces))
+        self.settled = len(context.history)
         self.groups = self._groups(sources)
 
     def ask(self, seconds_left: float) -> list[Request]:
@@ -33,24 +33,24 @@ class Listed:
 
     def _groups(self, sources: Sequence[Iterator[list[Candidate]]]) -> Iterator[list[Request]]:
         """A resumed run walks the same sequence and passes over what it has, so it ends as an unbroken one would."""
-        done, seen = {record.candidate.id for record in self.setting.history}, set[str]()
+        done, seen = {record.candidate.id for record in self.context.history}, set[str]()
         for group in filter(None, itertools.chain.from_iterable(itertools.zip_longest(*sources))):
-            if (room := (self.setting.limit or 2**62) - len(seen)) <= 0:
+            if (room := (self.context.limit or 2**62) - len(seen)) <= 0:
                 return
             new = [candidate for candidate in group if candidate.id not in seen][:room]
             seen.update(candidate.id for candidate in new)
-            requests = plan((one for one in new if one.id not in done), self.setting.costs.families[group[0].family])
+            requests = plan((one for one in new if one.id not in done), self.context.costs.families[group[0].family])
             for start in range(0, len(requests), MOST_RECIPES_TOGETHER):
                 yield requests[start : start + MOST_RECIPES_TOGETHER]
         self.total = max(1, len(seen))  # less than was counted, if spaces overlap
 
 
-def grid(setting: Setting) -> Listed:
-    return Listed(setting, [space.grid(Random(setting.seed)) for space in setting.spaces])
+def grid(context: SearchContext) -> Listed:
+    return Listed(context, [space.grid(Random(context.seed)) for space in context.spaces])
 
 
-def random(setting: Setting) -> Listed:
-    return Listed(setting, [([one] for one in distinct_draws(space, setting.seed)) for space in setting.spaces])
+def random(context: SearchContext) -> Listed:
+    return Listed(context, [([one] for one in distinct_draws(space, context.seed)) for space in context.spaces])
 
 
 def distinct_draws(space: Space, seed: int) -> Iterable[Candidate]:

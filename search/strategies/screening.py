@@ -9,7 +9,7 @@ from objectives.tasks.unit import Record, Request
 from search.schedule.planner import Costs, Machine
 from search.strategies.arm import Arm
 from search.strategies.auto import Auto
-from search.strategies.base import Setting, Strategy, at_every_stop, hurried, least_share, raced
+from search.strategies.base import SearchContext, Strategy, at_every_stop, hurried, least_share, raced
 from search.strategies.tpe import Tpe
 from spaces.candidate import Candidate
 from spaces.family import PREPARE_CHOICES, Family
@@ -45,12 +45,12 @@ def quickest_booster(costs: Costs) -> str | None:
     return min((name for name in costs.guess if costs.families[name].rate), key=costs.guess.__getitem__, default=None)
 
 
-def auto(setting: Setting) -> Strategy:
-    costs = setting.costs
+def auto(context: SearchContext) -> Strategy:
+    costs = context.costs
     typical = costs.guess.get(quickest_booster(costs) or "") or median_low(sorted(costs.guess.values())[:4])
-    rows = max(LEAST_ROWS, costs.rows * setting.seconds * SCREENING_SHARE / (FITS_A_WORKER * typical))
-    is_large = typical * costs.splits > setting.seconds / 6
-    return Screening(setting, int(min(rows, costs.rows))) if is_large else Auto(setting)
+    rows = max(LEAST_ROWS, costs.rows * context.seconds * SCREENING_SHARE / (FITS_A_WORKER * typical))
+    is_large = typical * costs.splits > context.seconds / 6
+    return Screening(context, int(min(rows, costs.rows))) if is_large else Auto(context)
 
 
 class Screening(Tpe):
@@ -59,7 +59,7 @@ class Screening(Tpe):
     Where time is short, a whole fit on a share of the rows beats a few trees on them all.
     """
 
-    def __init__(self, setting: Setting, rows: int) -> None:
+    def __init__(self, context: SearchContext, rows: int) -> None:
         self.rows = rows
         self.screened: dict[str, Screened] = {}
         self.promoted: dict[str, float] = {}
@@ -67,7 +67,7 @@ class Screening(Tpe):
         self.slowdown: dict[str, float] = {}
         """By family: what a promoted recipe took, over what its screening foretold."""
         self.screen_until = math.inf
-        super().__init__(setting)
+        super().__init__(context)
 
     def ask(self, seconds_left: float) -> list[Request]:
         if self.screen_until == math.inf:
@@ -76,14 +76,14 @@ class Screening(Tpe):
             return requests
         if chosen := self._next_to_promote(seconds_left):
             return [self._promote(chosen, seconds_left)]
-        if self.running or seconds_left < self.setting.seconds / 3:
+        if self.running or seconds_left < self.context.seconds / 3:
             return []
         self.screen_until = (1 - SCREENING_SHARE) * seconds_left  # they were quick, so there is time for another round
         return super().ask(seconds_left)
 
     def turn(self, arm: Arm) -> float:
         """Cheap families would otherwise go first, and keep the likeliest winner waiting."""
-        leads = arm.space.family.name == quickest_booster(self.setting.costs) and arm.asked < FIRST_RECIPES
+        leads = arm.space.family.name == quickest_booster(self.context.costs) and arm.asked < FIRST_RECIPES
         return 0.0 if leads else super().turn(arm)
 
     def open_arms(self, seconds_left: float) -> list[Arm]:
@@ -91,7 +91,7 @@ class Screening(Tpe):
         return [arm for arm in arms if self._is_hopeful(arm.space)] or sorted(arms, key=self.cost)[:1]
 
     def cost(self, arm: Arm) -> float:
-        return self.setting.costs.on_rows(arm.space.family, self.rows)
+        return self.context.costs.on_rows(arm.space.family, self.rows)
 
     def request(self, arm: Arm, recipe: Candidate, seconds_left: float) -> Request:
         """A recipe is judged by as much of it as could be afforded on whole folds."""
@@ -106,15 +106,15 @@ class Screening(Tpe):
         elif any(record.score for record in records) or recipe.id in self.screened:
             self.promoted.setdefault(recipe.id, 0.0)
             if foretold := self.screened.get(recipe.id):
-                self.slowdown[recipe.family] = seconds / self.setting.costs.splits / max(foretold.seconds, 1e-3)
+                self.slowdown[recipe.family] = seconds / self.context.costs.splits / max(foretold.seconds, 1e-3)
 
     def within_time(self, space: Space) -> Space:
-        costs, least = self.setting.costs, max(1.5 * self.rows, ROWS_WORTH_ALL)
+        costs, least = self.context.costs, max(1.5 * self.rows, ROWS_WORTH_ALL)
         shares = [share for share in PREPARE_CHOICES["row_share"] if share * costs.rows >= least] or [1]
         share = next((one for one in shares if self._load(space.family, one) <= 1), shares[-1])
         if share < 1 and "row_share" not in space.params:
             space = space.narrowed("row_share", Choice((share,)))
-        seconds = self._seconds_a_fit(space.family, (1 - SCREENING_SHARE) * self.setting.seconds)
+        seconds = self._seconds_a_fit(space.family, (1 - SCREENING_SHARE) * self.context.seconds)
         return hurried(space, costs, seconds / 2)  # many rows go on gaining for twice as long
 
     def _next_to_promote(self, seconds_left: float) -> Screened | None:
@@ -148,27 +148,27 @@ class Screening(Tpe):
 
         One that could afford fewer rows than it is not, since the sample would hide that handicap.
         """
-        family, booster = space.family, quickest_booster(self.setting.costs)
+        family, booster = space.family, quickest_booster(self.context.costs)
         if any(least_share(arm.space) > least_share(space) for arm in self.arms if arm.space.family.name == booster):
             return family.name == booster
         in_time = self._load(family, least_share(space)) <= (CUT_SHORT if family.stop else 1)
-        is_warm_soon = family.warm_up <= MOST_WARM_UP * self.setting.seconds
+        is_warm_soon = family.warm_up <= MOST_WARM_UP * self.context.seconds
         return (in_time and is_warm_soon) or family.name == booster
 
     def _load(self, family: Family, share: float) -> float:
         """What a fit on that share of the rows wants, over the time that there will be."""
-        costs, seconds = self.setting.costs, (1 - SCREENING_SHARE) * self.setting.seconds
+        costs, seconds = self.context.costs, (1 - SCREENING_SHARE) * self.context.seconds
         return family.stretch * costs.on_rows(family, share * costs.rows) / self._seconds_a_fit(family, seconds)
 
     def _scale(self, recipe: Candidate) -> float:
         """A whole fold's training rows, over the sample's."""
-        costs = self.setting.costs
+        costs = self.context.costs
         return max(1.0, recipe.params.get("row_share", 1) * costs.rows * (1 - 1 / costs.splits) / self.rows)
 
     def _seconds_a_fit(self, family: Family, seconds_left: float) -> float:
         """The most that each fold may take, if all of them and then the final fit are to end in time."""
-        machine = self.setting.machine
-        rounds, rest = divmod(self.setting.costs.splits, machine.workers)
+        machine = self.context.machine
+        rounds, rest = divmod(self.context.costs.splits, machine.workers)
         last = 1 / Machine(cpus=machine.cpus // rest or 1).speed_up(family) if rest else 0  # idle CPUs are its threads
         return USABLE_SHARE * seconds_left / (rounds + last + FINAL_FIT / machine.speed_up(family))
 

@@ -15,7 +15,7 @@ from search.schedule.dispatch import PREFETCH_BELOW
 from search.schedule.planner import Costs, Machine, plan
 from search.schedule.work import SearchWork
 from search.strategies import build_strategy
-from search.strategies.base import Setting
+from search.strategies.base import SearchContext
 from search.strategies.screening import Screening
 from spaces import Range, Space
 from spaces.loading import load_spaces
@@ -30,9 +30,9 @@ def small(churn, space=ONE, **options):
 
 def as_if_large(setup, machine):
     """Its fits are planned as those of a million rows."""
-    costs, records = Costs(setup.families, 1_000_000, 30, setup.table.truth.splits), []
+    costs, records = Costs(setup.families, 1_000_000, 30, setup.table.targets.splits), []
     costs.observe = lambda unit, seconds: None
-    strategy = build_strategy("grid", Setting(setup.spaces, setup.metric, costs))
+    strategy = build_strategy("grid", SearchContext(setup.spaces, setup.metric, costs))
     return SearchWork(strategy, setup.evaluator, costs, records.extend, machine=machine), records
 
 
@@ -71,7 +71,7 @@ def test_a_last_fold_waits_for_the_cpu_of_one_that_is_about_to_end(churn, other_
 def test_a_promoted_recipe_is_fitted_fold_by_fold_and_scores_as_a_plain_fit(churn):
     space = Space("lightgbm", {"n_estimators": Range(5, 500), "learning_rate": 0.5})
     setup, records, units = small(churn, space), [], []
-    strategy = Screening(Setting([space], setup.metric, costs := setup.costs(), seconds=1000), rows=300)
+    strategy = Screening(SearchContext([space], setup.metric, costs := setup.costs(), seconds=1000), rows=300)
     work = SearchWork(strategy, setup.evaluator, costs, records.extend, lambda: 1000)
     while unit := work.next_task():
         units.append(unit)
@@ -87,7 +87,7 @@ def test_a_promoted_recipe_is_fitted_fold_by_fold_and_scores_as_a_plain_fit(chur
 def test_the_longer_the_time_the_more_of_a_million_rows_a_booster_trains_on(churn):
     def share(seconds):
         costs = Costs({space.family.name: space.family for space in spaces}, 1_000_000, 30, 5)
-        strategy = build_strategy("auto", Setting(spaces, metric, costs, seconds=seconds, machine=Machine(2, 2)))
+        strategy = build_strategy("auto", SearchContext(spaces, metric, costs, seconds=seconds, machine=Machine(2, 2)))
         (request,) = strategy.ask(seconds)
         return request.recipe.params.get("row_share", 1)
 
@@ -115,7 +115,9 @@ def test_folds_too_large_to_keep_are_each_gone_through_once_for_several_recipes(
 def test_a_booster_is_tried_however_short_the_time_with_a_rate_that_few_trees_can_use(churn, rows, columns, classes):
     spaces = load_spaces([])
     costs = Costs({space.family.name: space.family for space in spaces}, rows, columns, 5, classes)
-    strategy = build_strategy("auto", Setting(spaces, small(churn).metric, costs, seconds=20, machine=Machine(2, 2)))
+    strategy = build_strategy(
+        "auto", SearchContext(spaces, small(churn).metric, costs, seconds=20, machine=Machine(2, 2))
+    )
     (arm,) = [arm for arm in strategy.open_arms(18) if arm.space.name == "lightgbm"]
     assert len(arm.starts) == len(arm.space.family.starts) and all(
         recipe.params["learning_rate"] > 0.1 for recipe in arm.starts
@@ -125,5 +127,5 @@ def test_a_booster_is_tried_however_short_the_time_with_a_rate_that_few_trees_ca
 @pytest.mark.parametrize("name", ["auto", "tpe", "coordinate"])
 def test_no_ladder_is_allowed_longer_than_the_time_left(churn, name):
     setup = small(churn, *load_spaces(["lightgbm"]))
-    (request,) = build_strategy(name, Setting(setup.spaces, setup.metric, setup.costs(), seconds=60)).ask(10)
+    (request,) = build_strategy(name, SearchContext(setup.spaces, setup.metric, setup.costs(), seconds=60)).ask(10)
     assert 5 * request.race.seconds_a_fit < 10

@@ -12,7 +12,7 @@ from search.running.setup import set_up
 from search.schedule.planner import plan
 from search.schedule.work import SearchWork
 from search.strategies import build_strategy
-from search.strategies.base import Setting
+from search.strategies.base import SearchContext
 from spaces import Space
 
 SPACE = Space("logistic", {"C": [1, 2]})
@@ -26,7 +26,7 @@ def setup():
 def search(setup, strategy, losses, cause=DIED):
     """Returns the records and the workers lost, by C. `losses(c, splits)` is how many that unit loses."""
     records, lost, costs = [], Counter(), setup.costs()
-    strategy = build_strategy(strategy, Setting([SPACE], setup.metric, costs))
+    strategy = build_strategy(strategy, SearchContext([SPACE], setup.metric, costs))
     work = SearchWork(strategy, setup.evaluator, costs, records.extend)
     while unit := work.next_task():
         key = unit.requests[0].recipe.params["C"], unit.splits

@@ -7,7 +7,7 @@ import numpy as np
 from objectives.table.meaning.roles import FEW_VALUES, ID_NAME, Role, is_whole
 from objectives.table.meaning.target import Target
 from objectives.table.schema import Feature
-from objectives.targets import Truth
+from objectives.targets import Targets
 from objectives.wording import counted, listed, quoted
 
 SAMPLE_ROWS = 4_000
@@ -17,13 +17,13 @@ MANY_DUPLICATES = 0.05
 
 
 def check_table(
-    x: np.ndarray, features: Sequence[Feature], roles: Sequence[Role], target: Target, truth: Truth
+    x: np.ndarray, features: Sequence[Feature], roles: Sequence[Role], target: Target, targets: Targets
 ) -> Iterator[str]:
     yield from _give_aways(x, features, target)
-    if truth.clusters is None:
+    if targets.clusters is None:
         yield from _repeated_ids(x, features, roles, target)
         yield from _duplicates(x)
-    yield from _rare_classes(target, truth.folds)
+    yield from _rare_classes(target, targets.folds)
 
 
 def _sample(target: Target, size: int) -> np.ndarray:

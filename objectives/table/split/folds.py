@@ -14,7 +14,7 @@ from objectives.table.read.columns import Columns
 from objectives.table.read.dates import looks_like_dates
 from objectives.table.read.numbers import parse_numbers
 from objectives.table.split.blocks import time_blocks
-from objectives.targets import Truth
+from objectives.targets import Targets
 from objectives.wording import counted, listed, quoted
 from spaces.errors import InputError
 
@@ -24,7 +24,7 @@ FEW_GROUPS = 1_000
 
 @dataclass(frozen=True)
 class Folds:
-    truth: Truth
+    targets: Targets
     description: str
 
 
@@ -88,7 +88,7 @@ def make_folds(target: Target, columns: Columns) -> Folds:
     if options.repeats > 1:
         description += f", repeated {options.repeats} times"
     ordered = options.order_by is not None
-    return Folds(Truth(target.task, target.y, len(target.labels), fold_of, ordered, clusters), description)
+    return Folds(Targets(target.task, target.y, len(target.labels), fold_of, ordered, clusters), description)
 
 
 def _check_enough_rows(target: Target, folds: int) -> None:

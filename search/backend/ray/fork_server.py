@@ -1,6 +1,6 @@
 """Ray's worker processes, forked from one that has their libraries loaded instead of each importing them for 3 s.
 
-Our private Ray runs this file in place of its own worker script. It passes the command to the nursery and stays for
+Our private Ray runs this file in place of its own worker script. It passes the command to the fork server and stays for
 as long as the forked worker lives. It must start quickly, so it imports nothing of ours.
 """
 
@@ -12,14 +12,14 @@ import socket
 import sys
 from pathlib import Path
 
-SOCKET_VARIABLE = "SEARCH_NURSERY"
+SOCKET_VARIABLE = "SEARCH_FORK_SERVER"
 
 
-def open_nursery(folder: Path, inherited: int) -> None:
-    """Call this before Ray starts any thread. `inherited` is a descriptor that the nursery must not keep open."""
+def start_fork_server(folder: Path, inherited: int) -> None:
+    """Call this before Ray starts any thread. `inherited` is a descriptor that the fork server must not keep open."""
     with socket.socket(socket.AF_UNIX) as listener:
         # The folder is ours alone, so nobody else can reach the socket.
-        os.environ[SOCKET_VARIABLE] = str(folder / f"nursery-{os.getpid()}")
+        os.environ[SOCKET_VARIABLE] = str(folder / f"forks-{os.getpid()}")
         listener.bind(os.environ[SOCKET_VARIABLE])
         listener.listen()
         if os.fork():
@@ -46,7 +46,7 @@ def _become_worker(request: socket.socket) -> None:
 
 
 if __name__ == "__main__":
-    with socket.socket(socket.AF_UNIX) as nursery:
-        nursery.connect(os.environ[SOCKET_VARIABLE])
-        nursery.sendall(json.dumps([sys.argv[1:], dict(os.environ)]).encode() + b"\n")
-        nursery.recv(1)
+    with socket.socket(socket.AF_UNIX) as server:
+        server.connect(os.environ[SOCKET_VARIABLE])
+        server.sendall(json.dumps([sys.argv[1:], dict(os.environ)]).encode() + b"\n")
+        server.recv(1)

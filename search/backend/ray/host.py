@@ -43,13 +43,13 @@ def on_cluster(
 
 
 def _run_tune(line: Line, nodes: "Nodes | None", folder: Path) -> None:
-    from search.backend.ray.trials import Crew
+    from search.backend.ray.trials import TrialManager
 
-    crew = Crew(line, nodes)
-    _beside(line, crew.follow_driver)
+    manager = TrialManager(line, nodes)
+    _beside(line, manager.follow_driver)
     if nodes:
-        _beside(line, lambda: nodes.watch(crew.give_up))
-    crew.run_tune(folder)
+        _beside(line, lambda: nodes.watch(manager.give_up))
+    manager.run_tune(folder)
 
 
 def _join(head: str, code: Path) -> None:

@@ -43,7 +43,7 @@ def start_private_ray(cpus: int, folder: Path, own_descriptor: int) -> None:
     from ray._private import ray_constants, services
     from ray._private.node import Node
 
-    fork_server.open_nursery(folder, own_descriptor)
+    fork_server.start_fork_server(folder, own_descriptor)
     ray_constants.SETUP_WORKER_FILENAME = fork_server.__file__
     skipped: dict[str, Any] = dict.fromkeys(UNWANTED_PROCESSES, lambda *args, **kwargs: None)
     start = partial(_without_agents, services.start_ray_process)

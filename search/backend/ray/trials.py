@@ -31,7 +31,7 @@ class Order(NamedTuple):
     job: ray.ObjectRef
 
 
-class Crew:
+class TrialManager:
     def __init__(self, driver: Line, nodes: Nodes | None) -> None:
         """Without `nodes`, Ray is our own, on this machine."""
         self.driver, self.nodes = driver, nodes
@@ -41,7 +41,7 @@ class Crew:
         self.want = Want()
         self.relays: dict[Connection, str] = {}
         """With the node that each leads to."""
-        self.hired: set[str] = set()
+        self.requested: set[str] = set()
         self.lost: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self.false_starts = 0
 
@@ -58,7 +58,7 @@ class Crew:
             self.changed.wait_for(lambda: self.serve)
         tune.Tuner(
             Trial,
-            tune_config=tune.TuneConfig(num_samples=-1, search_alg=_Hiring(self), scheduler=_Parking(self)),
+            tune_config=tune.TuneConfig(num_samples=-1, search_alg=_TrialSupply(self), scheduler=_KeepAlive(self)),
             run_config=tune.RunConfig(
                 storage_path=str(folder / "tune"),
                 verbose=0,
@@ -104,7 +104,7 @@ class Crew:
                 if not self._relay(actor, done) or self.nodes:  # a cluster gets its CPU back
                     break
         ray.kill(actor)
-        self.hired.discard(trial.trial_id)
+        self.requested.discard(trial.trial_id)
         self.lost.put(trial)
 
     def _relay(self, actor: Any, order: Order) -> bool:
@@ -140,41 +140,41 @@ def _send_back(answers: queue.Queue, driver: Connection) -> None:
 class _Unsaved:
     """Tune pickles its searcher and scheduler, though it runs these very objects."""
 
-    def __init__(self, crew: Crew) -> None:
+    def __init__(self, manager: TrialManager) -> None:
         super().__init__()
-        self.crew = crew
+        self.manager = manager
 
     def __getstate__(self) -> dict:
         return {}
 
 
-class _Hiring(_Unsaved, Searcher):
+class _TrialSupply(_Unsaved, Searcher):
     def suggest(self, trial_id: str) -> dict | None:
-        if len(self.crew.hired) >= self.crew.wanted:
+        if len(self.manager.requested) >= self.manager.wanted:
             return None
-        self.crew.hired.add(trial_id)
+        self.manager.requested.add(trial_id)
         return {}
 
     def on_trial_complete(self, trial_id: str, result: dict | None = None, error: bool = False) -> None:
-        self.crew.false_starts += error and trial_id in self.crew.hired
-        self.crew.hired.discard(trial_id)
+        self.manager.false_starts += error and trial_id in self.manager.requested
+        self.manager.requested.discard(trial_id)
 
     def save(self, checkpoint_path: str) -> None:
         """The driver holds the search's state."""
 
 
-class _Parking(_Unsaved, FIFOScheduler):
+class _KeepAlive(_Unsaved, FIFOScheduler):
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict) -> str:
-        self.crew.false_starts = 0
-        threading.Thread(target=self.crew.attend, args=(trial, result["actor"].pop()), daemon=True).start()
+        self.manager.false_starts = 0
+        threading.Thread(target=self.manager.attend, args=(trial, result["actor"].pop()), daemon=True).start()
         return self.NOOP  # the trial keeps its process and CPU, and Tune asks for no more steps
 
     def choose_trial_to_run(self, tune_controller: Any) -> Any:
-        if self.crew.false_starts > MOST_FALSE_STARTS + self.crew.wanted:
+        if self.manager.false_starts > MOST_FALSE_STARTS + self.manager.wanted:
             raise RuntimeError("its trials keep dying as they start")
-        while not self.crew.lost.empty():
-            tune_controller.stop_trial(self.crew.lost.get())
-        if (surplus := len(self.crew.hired) - self.crew.wanted) > 0:
+        while not self.manager.lost.empty():
+            tune_controller.stop_trial(self.manager.lost.get())
+        if (surplus := len(self.manager.requested) - self.manager.wanted) > 0:
             for trial in [trial for trial in tune_controller.get_trials() if trial.status == "PENDING"][-surplus:]:
                 tune_controller.stop_trial(trial)
         if not (pending := super().choose_trial_to_run(tune_controller)):

@@ -73,14 +73,14 @@ def test_starts_lie_inside_the_ranges(family):
 @every_task
 def test_it_learns_from_categories_and_gappy_numbers(family, task):
     fit = fit_for(family, fold_for(family, task), stops=(3, 100))
-    scores, truth = train(family, fit), rows(task)[1][TRAINING:]
+    scores, targets = train(family, fit), rows(task)[1][TRAINING:]
     assert tuple(fit.scores) == tuple(fit.seconds) == fit.stops
-    assert scores.shape == ((len(truth), 3) if task == "multiclass" else truth.shape)
+    assert scores.shape == ((len(targets), 3) if task == "multiclass" else targets.shape)
     if task == "multiclass":
         np.testing.assert_allclose(scores.sum(axis=1), 1, atol=1e-5)
         scores = scores @ np.arange(3)
     # The numbers alone reach about 0.7 for a value and 0.6 for classes.
-    assert np.corrcoef(scores, truth)[0, 1] > (0.8 if task == "regression" else 0.68)
+    assert np.corrcoef(scores, targets)[0, 1] > (0.8 if task == "regression" else 0.68)
 
 
 @every_family

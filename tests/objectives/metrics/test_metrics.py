@@ -12,7 +12,7 @@ from objectives.metrics.names import parse_metric
 from objectives.metrics.safe_cut import safe_cut
 from objectives.metrics.sample import Sample
 from objectives.metrics.scoring import score_all
-from objectives.targets import Truth
+from objectives.targets import Targets
 from spaces import InputError
 
 FOLDS = 3
@@ -24,7 +24,7 @@ def make_truth(task, y, repeats=1, classes=2):
         splitter = (KFold if task == "regression" else StratifiedKFold)(FOLDS, shuffle=True, random_state=repeat)
         for fold, (_, held) in enumerate(splitter.split(y, y)):
             fold_of[repeat, held] = fold
-    return Truth(task, y, 0 if task == "regression" else classes, fold_of)
+    return Targets(task, y, 0 if task == "regression" else classes, fold_of)
 
 
 @st.composite
@@ -75,16 +75,16 @@ def best_cut(formula, y, scores):
     return next((cut, value) for cut, value in zip(cuts, values, strict=True) if value >= max(values) - 1e-12)
 
 
-def scored(name, truth, predictions, cut=None):
-    return score_all(parse_metric(name, truth.task, cut), truth, [own[None] for own in predictions])
+def scored(name, targets, predictions, cut=None):
+    return score_all(parse_metric(name, targets.task, cut), targets, [own[None] for own in predictions])
 
 
 @pytest.mark.parametrize("name", UNDER_FLOOR)
 @given(binary_cases())
 def test_a_floor_takes_the_best_real_cut(name, case):
-    truth, predictions = case
-    for score, own in zip(scored(name, truth, predictions), predictions, strict=True):
-        cut, value = best_cut(UNDER_FLOOR[name], truth.y, own)
+    targets, predictions = case
+    for score, own in zip(scored(name, targets, predictions), predictions, strict=True):
+        cut, value = best_cut(UNDER_FLOOR[name], targets.y, own)
         assert score.value == pytest.approx(value)
         assert score.cut == cut or (cut == np.inf and score.cut > 1)
 
@@ -92,19 +92,19 @@ def test_a_floor_takes_the_best_real_cut(name, case):
 @pytest.mark.parametrize("name", AT_CUT)
 @given(binary_cases())
 def test_each_fold_is_called_at_the_best_cut_of_the_others(name, case):
-    truth, predictions = case
-    for score, own in zip(scored(name, truth, predictions), predictions, strict=True):
+    targets, predictions = case
+    for score, own in zip(scored(name, targets, predictions), predictions, strict=True):
         flagged = np.zeros(len(own), bool)
-        for held in truth.fold_of[0] == np.arange(FOLDS)[:, None]:
-            flagged[held] = own[held] >= best_cut(AT_CUT[name], truth.y[~held], own[~held])[0]
-        assert abs(score.value) == pytest.approx(abs(AT_CUT[name](*counts(truth.y, flagged))))
-        assert score.metrics["recall"] == pytest.approx(flagged[truth.y == 1].mean())
+        for held in targets.fold_of[0] == np.arange(FOLDS)[:, None]:
+            flagged[held] = own[held] >= best_cut(AT_CUT[name], targets.y[~held], own[~held])[0]
+        assert abs(score.value) == pytest.approx(abs(AT_CUT[name](*counts(targets.y, flagged))))
+        assert score.metrics["recall"] == pytest.approx(flagged[targets.y == 1].mean())
 
 
 def test_scores_one_rounding_step_apart_are_not_tied():
-    truth = make_truth("binary", np.arange(60) % 2)
-    scores = np.where(truth.y, np.nextafter(0.3, 1), 0.3)
-    assert scored("tpr@1%fpr", truth, [scores])[0].value == 1
+    targets = make_truth("binary", np.arange(60) % 2)
+    scores = np.where(targets.y, np.nextafter(0.3, 1), 0.3)
+    assert scored("tpr@1%fpr", targets, [scores])[0].value == 1
 
 
 def test_an_ordered_table_learns_cuts_from_earlier_blocks_only():
@@ -115,7 +115,7 @@ def test_an_ordered_table_learns_cuts_from_earlier_blocks_only():
     for fold in (1, 2):
         past = (block >= 0) & (block < fold)
         flagged[block == fold] = scores[block == fold] >= best_cut(AT_CUT["f1"], y[past], scores[past])[0]
-    (score,) = scored("f1", Truth("binary", y, 2, block[None], ordered=True), [scores])
+    (score,) = scored("f1", Targets("binary", y, 2, block[None], ordered=True), [scores])
     assert score.value == pytest.approx(sk.f1_score(y[block > 0], flagged[block > 0]))
 
 
@@ -131,19 +131,21 @@ def test_an_ordered_table_learns_cuts_from_earlier_blocks_only():
 )
 @given(binary_cases())
 def test_a_fixed_cut_is_scikit_learns_metric(name, theirs, case):
-    truth, predictions = case
-    assert scored(name, truth, predictions, cut=0.5)[1].value == pytest.approx(theirs(truth.y, predictions[1] >= 0.5))
+    targets, predictions = case
+    assert scored(name, targets, predictions, cut=0.5)[1].value == pytest.approx(
+        theirs(targets.y, predictions[1] >= 0.5)
+    )
 
 
 def test_winning_by_flagging_everything_or_nothing_is_marked():
-    truth = make_truth("binary", np.arange(60) % 2)
-    honest, everything, one = truth.y * 0.9, np.ones(60), 1.0 * (np.arange(60) == 1)
-    assert [score.marked for score in scored("recall", truth, [honest, everything], cut=0.5)] == [False, True]
-    assert [score.marked for score in scored("precision", truth, [honest, one], cut=0.5)] == [False, True]
+    targets = make_truth("binary", np.arange(60) % 2)
+    honest, everything, one = targets.y * 0.9, np.ones(60), 1.0 * (np.arange(60) == 1)
+    assert [score.marked for score in scored("recall", targets, [honest, everything], cut=0.5)] == [False, True]
+    assert [score.marked for score in scored("precision", targets, [honest, one], cut=0.5)] == [False, True]
 
 
-def fold_mean(function, truth, scores):
-    return np.mean([function(truth.y[rows], scores[rows]) for rows in truth.held_rows])
+def fold_mean(function, targets, scores):
+    return np.mean([function(targets.y[rows], scores[rows]) for rows in targets.held_rows])
 
 
 @pytest.mark.parametrize(
@@ -158,8 +160,8 @@ def fold_mean(function, truth, scores):
 )
 @given(binary_cases())
 def test_binary_means_over_folds(name, theirs, case):
-    truth, predictions = case
-    assert scored(name, truth, predictions)[2].value == pytest.approx(fold_mean(theirs, truth, predictions[2]))
+    targets, predictions = case
+    assert scored(name, targets, predictions)[2].value == pytest.approx(fold_mean(theirs, targets, predictions[2]))
 
 
 @pytest.mark.parametrize(
@@ -167,33 +169,33 @@ def test_binary_means_over_folds(name, theirs, case):
 )
 def test_regression_far_from_zero(name, theirs):
     random = np.random.default_rng(0)
-    truth = make_truth("regression", 1e9 + random.normal(size=90))
-    predicted = truth.y + random.normal(size=90) / 2
-    assert scored(name, truth, [predicted])[0].value == pytest.approx(fold_mean(theirs, truth, predicted))
+    targets = make_truth("regression", 1e9 + random.normal(size=90))
+    predicted = targets.y + random.normal(size=90) / 2
+    assert scored(name, targets, [predicted])[0].value == pytest.approx(fold_mean(theirs, targets, predicted))
 
 
 def test_multiclass():
     random = np.random.default_rng(0)
-    truth = make_truth("multiclass", random.choice(4, 200, p=[0.5, 0.3, 0.15, 0.05]), classes=4)
+    targets = make_truth("multiclass", random.choice(4, 200, p=[0.5, 0.3, 0.15, 0.05]), classes=4)
     probabilities = random.dirichlet([2, 2, 2, 0.01], 200)
     called = probabilities.argmax(axis=1)
     expected = {
-        "f1_macro": sk.f1_score(truth.y, called, average="macro"),
-        "recall_macro": sk.recall_score(truth.y, called, average="macro"),
-        "accuracy": sk.accuracy_score(truth.y, called),
-        "balanced_accuracy": sk.balanced_accuracy_score(truth.y, called),
-        "log_loss": fold_mean(lambda y, own: sk.log_loss(y, own, labels=range(4)), truth, probabilities),
+        "f1_macro": sk.f1_score(targets.y, called, average="macro"),
+        "recall_macro": sk.recall_score(targets.y, called, average="macro"),
+        "accuracy": sk.accuracy_score(targets.y, called),
+        "balanced_accuracy": sk.balanced_accuracy_score(targets.y, called),
+        "log_loss": fold_mean(lambda y, own: sk.log_loss(y, own, labels=range(4)), targets, probabilities),
     }
-    assert {name: scored(name, truth, [probabilities])[0].value for name in expected} == pytest.approx(expected)
+    assert {name: scored(name, targets, [probabilities])[0].value for name in expected} == pytest.approx(expected)
 
 
 def test_repeats_are_scored_apart_and_averaged():
     random = np.random.default_rng(0)
-    truth = make_truth("binary", random.integers(2, size=300), repeats=2)
-    predictions = (random.random((2, 300)) + truth.y * [[0.2], [0.8]]) / 2
-    (score,) = score_all(parse_metric("tpr@1%fpr", "binary"), truth, [predictions])
+    targets = make_truth("binary", random.integers(2, size=300), repeats=2)
+    predictions = (random.random((2, 300)) + targets.y * [[0.2], [0.8]]) / 2
+    (score,) = score_all(parse_metric("tpr@1%fpr", "binary"), targets, [predictions])
     assert score.value == pytest.approx(
-        np.mean([best_cut(UNDER_FLOOR["tpr@1%fpr"], truth.y, own)[1] for own in predictions])
+        np.mean([best_cut(UNDER_FLOOR["tpr@1%fpr"], targets.y, own)[1] for own in predictions])
     )
 
 
@@ -217,14 +219,14 @@ def test_the_saved_cut_keeps_its_false_positive_rate_on_new_rows(negatives):
     """Negatives are uniform, so a cut's FPR on new rows is known exactly."""
     random = np.random.default_rng(0)
     y = np.repeat([0, 1], [negatives, 100])
-    truth, metric = make_truth("binary", y), parse_metric("tpr@1%fpr", "binary")
-    rates = [1 - safe_cut(metric, truth, random.random((1, len(y))) ** np.where(y, 0.02, 1)).cut for _ in range(300)]
+    targets, metric = make_truth("binary", y), parse_metric("tpr@1%fpr", "binary")
+    rates = [1 - safe_cut(metric, targets, random.random((1, len(y))) ** np.where(y, 0.02, 1)).cut for _ in range(300)]
     assert 0.006 < np.mean(rates) < 0.0102
 
 
 def test_too_few_negatives_say_what_can_be_promised():
-    truth = make_truth("binary", np.repeat([0, 1], [49, 20]))
-    assert "2.00%" in safe_cut(parse_metric("tpr@1%fpr", "binary"), truth, np.linspace(0, 1, 69)[None]).caveat
+    targets = make_truth("binary", np.repeat([0, 1], [49, 20]))
+    assert "2.00%" in safe_cut(parse_metric("tpr@1%fpr", "binary"), targets, np.linspace(0, 1, 69)[None]).caveat
 
 
 @pytest.mark.parametrize(

@@ -8,24 +8,24 @@ from sklearn.model_selection import KFold, StratifiedGroupKFold, StratifiedKFold
 from spaces.errors import InputError
 
 
-def assert_splits(truth, splits):
+def assert_splits(targets, splits):
     for split, (training, held) in enumerate(splits):
-        np.testing.assert_array_equal(truth.training_rows(split), training)
-        np.testing.assert_array_equal(truth.held_rows[split], held)
+        np.testing.assert_array_equal(targets.training_rows(split), training)
+        np.testing.assert_array_equal(targets.held_rows[split], held)
 
 
 @pytest.mark.parametrize(("target", "kind"), [("y", StratifiedKFold), ("city", StratifiedKFold), ("income", KFold)])
 def test_the_first_repeat_is_scikit_learns(load, customers, target, kind):
     frame = customers()
-    truth = load(frame, target, folds=4, repeats=2, seed=7).truth
-    assert_splits(truth, kind(4, shuffle=True, random_state=7).split(frame, frame[target]))
-    assert (truth.fold_of[0] != truth.fold_of[1]).any()
+    targets = load(frame, target, folds=4, repeats=2, seed=7).targets
+    assert_splits(targets, kind(4, shuffle=True, random_state=7).split(frame, frame[target]))
+    assert (targets.fold_of[0] != targets.fold_of[1]).any()
 
 
 def test_few_groups_split_as_in_scikit_learn(load, customers):
     frame = customers(200).assign(g=np.arange(200) % 31)
     splitter = StratifiedGroupKFold(5, shuffle=True, random_state=0)
-    assert_splits(load(frame, group="g").truth, splitter.split(frame, frame.y, frame.g))
+    assert_splits(load(frame, group="g").targets, splitter.split(frame, frame.y, frame.g))
 
 
 @pytest.mark.parametrize("target", ["y", "income"])
@@ -36,8 +36,8 @@ def test_a_group_stays_on_one_side(load, customers, target, groups):
     searched, held = table.x[:, -1], table.holdout[0][:, -1]
     assert not set(searched) & set(held)
     assert 0.2 < len(held) / 3_000 < 0.3
-    for split, rows in enumerate(table.truth.held_rows):
-        assert not set(searched[rows]) & set(searched[table.truth.training_rows(split)])
+    for split, rows in enumerate(table.targets.held_rows):
+        assert not set(searched[rows]) & set(searched[table.targets.training_rows(split)])
 
 
 def test_positives_in_too_few_groups_are_refused(load, customers):
@@ -48,7 +48,7 @@ def test_positives_in_too_few_groups_are_refused(load, customers):
 
 def test_ordered_folds_are_time_series_splits(load, customers):
     frame = customers(203).assign(t=np.arange(203))
-    assert_splits(load(frame, order_by="t").truth, TimeSeriesSplit(5).split(frame))
+    assert_splits(load(frame, order_by="t").targets, TimeSeriesSplit(5).split(frame))
 
 
 @given(seed=st.integers(0, 999), times=st.integers(30, 300), quiet=st.integers(0, 40))
@@ -57,13 +57,13 @@ def test_ordered_folds_train_on_the_past_and_hold_both_classes(load, seed, times
     t = random.integers(times, size=400)
     y = (random.random(400) < 0.4) & (t > times * quiet / 100)
     table = load(pd.DataFrame({"t": t, "copy": t + 0.5, "y": y}), order_by="t", holdout="0.1")
-    truth, when = table.truth, table.x[:, 0]
+    targets, when = table.targets, table.x[:, 0]
     assert when.max() < table.holdout[0].min()
-    assert truth.folds == 5
-    for split, held in enumerate(truth.held_rows):
-        training = truth.training_rows(split)
+    assert targets.folds == 5
+    for split, held in enumerate(targets.held_rows):
+        training = targets.training_rows(split)
         assert when[training].max() < when[held].min()
-        assert set(truth.y[training]) == set(truth.y[held]) == {0, 1}
+        assert set(targets.y[training]) == set(targets.y[held]) == {0, 1}
 
 
 def test_a_table_sorted_by_class_cannot_be_ordered(load, customers):
@@ -73,7 +73,7 @@ def test_a_table_sorted_by_class_cannot_be_ordered(load, customers):
 
 def test_a_fold_column_is_followed(load, customers):
     frame = customers().assign(fold=np.resize([10, 2, 2, 7], 60))
-    np.testing.assert_array_equal(load(frame, fold_column="fold").truth.fold_of[0, :4], [2, 0, 0, 1])
+    np.testing.assert_array_equal(load(frame, fold_column="fold").targets.fold_of[0, :4], [2, 0, 0, 1])
     with pytest.raises(InputError, match="only one class"):
         load(frame.assign(fold=frame.y), fold_column="fold")
     with pytest.raises(InputError, match="different folds"):

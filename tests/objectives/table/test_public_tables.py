@@ -38,11 +38,11 @@ def column(table, name):
 def test_classes_and_columns(data, load, file):
     target, options, used, classes = CLASSIFIED[file]
     table = load(data / file, target, **options)
-    assert list(zip(table.schema.labels, np.bincount(table.truth.y), strict=True)) == list(classes.items())
+    assert list(zip(table.schema.labels, np.bincount(table.targets.y), strict=True)) == list(classes.items())
     assert table.x.shape == (sum(classes.values()), used)
     chunks = list(read_rows(data / file, table.schema, labelled=True))
     np.testing.assert_array_equal(np.concatenate([chunk.x for chunk in chunks]), table.x)
-    np.testing.assert_array_equal(np.concatenate([chunk.y for chunk in chunks]), table.truth.y)
+    np.testing.assert_array_equal(np.concatenate([chunk.y for chunk in chunks]), table.targets.y)
 
 
 @pytest.mark.parametrize(
@@ -54,8 +54,8 @@ def test_classes_and_columns(data, load, file):
     ],
 )
 def test_quantities(data, load, file, target, options, rows, low, high):
-    truth = load(data / file, target, **options).truth
-    assert (truth.task, len(truth.y), truth.y.min(), truth.y.max()) == ("regression", rows, low, high)
+    targets = load(data / file, target, **options).targets
+    assert (targets.task, len(targets.y), targets.y.min(), targets.y.max()) == ("regression", rows, low, high)
 
 
 def test_air_quality_accounts_for_every_row(data, load):
@@ -81,7 +81,7 @@ def test_telco_charges_are_numbers(data, load):
 def test_occupancy_has_its_names_on_the_right_columns(data, load):
     table = load(data / "occupancy.txt", "Occupancy", order_by="date")
     assert (column(table, "Temperature")[0], column(table, "Light")[0]) == (23.18, 426)
-    assert all(np.ptp(table.truth.y[rows]) == 1 for rows in table.truth.held_rows)
+    assert all(np.ptp(table.targets.y[rows]) == 1 for rows in table.targets.held_rows)
 
 
 @pytest.mark.parametrize(("target", "header"), [(CREDIT, "2"), (CREDIT, "1"), ("Y", "1"), ("Y", None)])

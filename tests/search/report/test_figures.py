@@ -105,7 +105,7 @@ def test_break_even_is_the_leaderboards(subject):
 
 def test_classes_are_counted_as_scikit_learn_does(subject):
     own = subject("multiclass")
-    found, y, called = winner(own), own.run.truth.y, own.predictions[0].argmax(axis=1)
+    found, y, called = winner(own), own.run.targets.y, own.predictions[0].argmax(axis=1)
     assert found["matrix"] == confusion_matrix(y, called).tolist()
     for name, wanted in zip(("precision", "recall", "f1"), precision_recall_fscore_support(y, called), strict=False):
         assert [one[name] for one in found["classes"]] == list(map(figure, wanted))
@@ -113,8 +113,8 @@ def test_classes_are_counted_as_scikit_learn_does(subject):
 
 def test_rows_that_were_never_scored_are_left_out(subject):
     own = subject("regression")
-    scored = own.run.truth.fold_of[0] >= 0
-    misses = np.abs(own.predictions[0] - own.run.truth.y)[scored]
+    scored = own.run.targets.fold_of[0] >= 0
+    misses = np.abs(own.predictions[0] - own.run.targets.y)[scored]
     assert len(own.examples.y) == sum(winner(own)["histogram"]["counts"]) == scored.sum() < len(scored)
     assert winner(own)["misses"][0] == figure(np.median(misses))
 

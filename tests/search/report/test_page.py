@@ -69,7 +69,7 @@ def test_the_confusion_matrix_follows_the_cut(visit, report, board, binary):
     page, printed = visit(report), board(binary)
     winner = printed["candidates"][0]["id"]
     with RunFolder(binary) as run:
-        y, scores = run.truth.y, Results([run]).predictions(winner)[0].astype(float)
+        y, scores = run.targets.y, Results([run]).predictions(winner)[0].astype(float)
 
     def check_counts(cut):
         shown = [int(page.text_content(f"#{cell}")) for cell in ("tn", "fp", "fn", "tp")]

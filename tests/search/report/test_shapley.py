@@ -4,7 +4,7 @@ import pytest
 from scipy.special import expit, softmax
 from sklearn.ensemble import RandomForestRegressor
 
-from objectives.model.model import Mix, ModelFolder, write_model
+from objectives.model.model import Ensemble, ModelFolder, write_model
 from objectives.tasks.unit import FinalFit
 from search.report import shapley
 from search.report.budget import Budget
@@ -26,24 +26,24 @@ def fitted(tmp_path):
     def fitted(frame, space):
         setup = set_up(Options(target=frame.columns[-1]), [space], frame, warm_up=False)
         candidate, table = space.sample(np.random.default_rng(0)), setup.table
-        mix = Mix({candidate.id: 1.0}, 0.5 if table.schema.task == "binary" else None)
+        ensemble = Ensemble({candidate.id: 1.0}, 0.5 if table.schema.task == "binary" else None)
         trained = setup.evaluator.fitter.on_all_rows(FinalFit(candidate))
-        write_model(tmp_path / "model", table.schema, {}, {"winner": mix}, [trained])
+        write_model(tmp_path / "model", table.schema, {}, {"winner": ensemble}, [trained])
         model = ModelFolder(tmp_path / "model").load()
         rows = np.arange(1, len(table.x) + 1)
-        return model, Examples(table.schema, rows, table.x, table.truth.y, model.scores(table.x), mix.cut)
+        return model, Examples(table.schema, rows, table.x, table.targets.y, model.scores(table.x), ensemble.cut)
 
     return fitted
 
 
 def with_target(table, task):
     dose = table.iloc[:, 0]
-    targets = {
+    by_task = {
         "binary": table["state"],
         "multiclass": np.array(["low", "middle", "high"])[np.digitize(dose, [-0.3, 1])],
         "regression": np.exp(dose / 2 + table["ward"] / 4),
     }
-    return table.assign(state=targets[task])
+    return table.assign(state=by_task[task])
 
 
 @pytest.mark.parametrize(

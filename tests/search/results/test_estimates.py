@@ -6,7 +6,7 @@ from scipy.stats import norm
 
 from objectives.metrics.names import parse_metric
 from objectives.metrics.scoring import score_all
-from objectives.targets import Truth
+from objectives.targets import Targets
 from objectives.tasks.unit import Record
 from search.results.baseline import no_skill
 from search.results.blend import find_blend
@@ -25,10 +25,10 @@ class MadeUp(Results):
         random = np.random.default_rng(seed)
         y = np.repeat(np.arange(rows) % 2, copies)
         row = np.repeat(np.arange(rows), copies)
-        self.truth = Truth("binary", y, 2, (row // 2 % 5)[None], clusters=row if grouped else None)
+        self.targets = Targets("binary", y, 2, (row // 2 % 5)[None], clusters=row if grouped else None)
         self.made = [norm.cdf(random.normal(size=rows)[row] + gap * (y - 0.5))[None] for gap in gaps]
         candidates = [Candidate(f"family {number}", {"number": number}) for number in range(len(gaps))]
-        scores = score_all(metric, self.truth, self.made)
+        scores = score_all(metric, self.targets, self.made)
         self.records = {
             one.id: Record(one, one.id, "finished", 1.0, score) for one, score in zip(candidates, scores, strict=True)
         }
@@ -39,15 +39,15 @@ class MadeUp(Results):
 
     def judge(self):
         ranked = sorted(self.with_status("finished"), key=lambda record: rank_key(self.metric, record))
-        return ranked, estimate(self, self.metric, ranked, self.metric.of(self.truth.y, no_skill(self.truth)[0]))
+        return ranked, estimate(self, self.metric, ranked, self.metric.of(self.targets.y, no_skill(self.targets)[0]))
 
 
 def test_the_luck_of_the_winner_is_taken_out():
-    truth = norm.cdf(1 / np.sqrt(2))
+    targets = norm.cdf(1 / np.sqrt(2))
     judged = [MadeUp(seed, [1.0] * 60).judge() for seed in range(30)]
-    assert np.mean([ranked[0].score.value for ranked, _ in judged]) > truth + 0.04
-    assert np.mean([found.expected.score for _, found in judged]) == pytest.approx(truth, abs=0.02)
-    assert np.mean([found.expected.low <= truth <= found.expected.high for _, found in judged]) >= 0.9
+    assert np.mean([ranked[0].score.value for ranked, _ in judged]) > targets + 0.04
+    assert np.mean([found.expected.score for _, found in judged]) == pytest.approx(targets, abs=0.02)
+    assert np.mean([found.expected.low <= targets <= found.expected.high for _, found in judged]) >= 0.9
 
 
 @pytest.mark.parametrize(("name", "chance"), [("roc_auc", 0.5), ("balanced_accuracy", 0.5), ("tpr@10%fpr", 0.1)])
@@ -60,8 +60,8 @@ def test_intervals_cover_and_equal_candidates_tie():
     results = MadeUp(0, [1.5] * 200 + [0.3])
     ranked, found = results.judge()
     low, high, tied = np.array([found.intervals[record.candidate.id] for record in ranked]).T
-    truth = norm.cdf(1.5 / np.sqrt(2))
-    assert 0.9 < ((low < truth) & (truth < high))[:-1].mean() < 0.995
+    targets = norm.cdf(1.5 / np.sqrt(2))
+    assert 0.9 < ((low < targets) & (targets < high))[:-1].mean() < 0.995
     assert tied[:-1].mean() > 0.85 and not tied[-1]
 
 
@@ -74,15 +74,17 @@ def test_copies_within_a_group_do_not_narrow_an_interval():
 
 
 def test_time_is_drawn_in_stretches():
-    truth = Truth("binary", np.arange(600) % 2, 2, np.repeat(np.arange(-1, 5), 100)[None], True, np.arange(600) // 3)
-    block = draw_blocks(truth).block
+    targets = Targets(
+        "binary", np.arange(600) % 2, 2, np.repeat(np.arange(-1, 5), 100)[None], True, np.arange(600) // 3
+    )
+    block = draw_blocks(targets).block
     assert (np.diff(block) >= 0).all() and (block[::3] == block[2::3]).all() and block.max() > 10
 
 
 def test_a_blend_gains_from_independent_errors_and_its_own_score_is_honest():
     def blended(gaps, seed):
         results = MadeUp(seed, gaps)
-        return AUC.of(results.truth.y, find_blend(results).predictions[0])
+        return AUC.of(results.targets.y, find_blend(results).predictions[0])
 
     assert blended([1.0] * 6, 0) > 0.88
     assert np.mean([blended([0] * 40, seed) for seed in range(10)]) == pytest.approx(0.5, abs=0.03)

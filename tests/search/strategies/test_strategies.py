@@ -13,7 +13,7 @@ from search.running.setup import set_up
 from search.schedule.planner import Costs, plan
 from search.schedule.work import SearchWork
 from search.strategies import BUILDERS, build_strategy
-from search.strategies.base import Setting, at_every_stop
+from search.strategies.base import SearchContext, at_every_stop
 from search.strategies.screening import Screening
 from spaces import Range, Space
 from spaces.loading import load_spaces
@@ -29,10 +29,10 @@ def setup(churn):
     return set_up(Options(data=str(churn / "train.csv"), target="status", metric="log_loss"), [SMALL], warm_up=False)
 
 
-def search(setup, strategy, space, left=lambda records: math.inf, **setting):
+def search(setup, strategy, space, left=lambda records: math.inf, **context):
     records, costs = [], setup.costs()
-    setting = Setting([space], setup.metric, costs, **setting)
-    strategy = build_strategy(strategy, setting) if isinstance(strategy, str) else strategy(setting)
+    context = SearchContext([space], setup.metric, costs, **context)
+    strategy = build_strategy(strategy, context) if isinstance(strategy, str) else strategy(context)
     work = SearchWork(strategy, setup.evaluator, costs, records.extend, lambda: left(records))
     while units := list(filter(None, [work.next_task(), work.next_task()])):  # two workers, answering out of turn
         for unit in reversed(units):
@@ -88,7 +88,7 @@ def test_screening_cross_validates_the_best_of_the_sample_first(setup):
     def left(records):
         return 1000 if len({record.recipe for record in records}) < 8 else 300
 
-    records = search(setup, lambda setting: Screening(setting, rows=300), WIDE, left, seconds=1000)
+    records = search(setup, lambda context: Screening(context, rows=300), WIDE, left, seconds=1000)
     screened = [record for record in records if record.status == "dropped"]
     promoted = list(dict.fromkeys(record.recipe for record in records if record.score))
     assert max(screened, key=lambda record: record.early).recipe == promoted[0]
@@ -97,7 +97,7 @@ def test_screening_cross_validates_the_best_of_the_sample_first(setup):
 def test_on_a_million_rows_a_minute_is_spent_on_the_families_that_could_end_in_time(setup):
     spaces = load_spaces([])
     costs = Costs({space.family.name: space.family for space in spaces}, 1_000_000, 30, 5)
-    strategy = build_strategy("auto", Setting(spaces, setup.metric, costs, seconds=60))
+    strategy = build_strategy("auto", SearchContext(spaces, setup.metric, costs, seconds=60))
     hopeful = {arm.space.name for arm in strategy.open_arms(55)}
     assert hopeful == {"logistic", "lightgbm"}
     assert [strategy.ask(55)[0].recipe.family for _ in range(3)] == ["lightgbm", "lightgbm", "logistic"]
