@@ -39,7 +39,7 @@ def load_table(source: Any, options: TableOptions) -> Table:
 
 def _load(source: Any, options: TableOptions) -> Table:
     _check_options(options)
-    opened, options = _open(source, options)
+    opened, options = open_table(source, options)
     name, options = _resolve_columns(opened, options)
     splitters = _splitters(options)
     columns = read_columns(opened, options, {name, *splitters, *options.categorical})
@@ -63,7 +63,7 @@ def _assemble(schema: Schema, roles: Sequence[Role], target: Target, columns: Co
     with ThreadPoolExecutor(1) as pool:
         stacking = pool.submit(side_by_side, [values for role in roles for values in role.features.values()])
         folds, x = make_folds(target, columns), stacking.result()
-        hashing = pool.submit(_fingerprint, x, schema, folds.targets)
+        hashing = pool.submit(fingerprint_of, x, schema, folds.targets)
         warnings = (*columns.warnings, *check_table(x, schema.features, roles, target, folds.targets))
         stated = (*facts, f"Folds: {folds.description}")
         return Table(x, folds.targets, schema, hashing.result(), stated, warnings, positions=columns.positions)
@@ -79,7 +79,7 @@ def _check_options(options: TableOptions) -> None:
         raise InputError(f"--date-order takes dmy or mdy, not {quoted(options.date_order)}.")
 
 
-def _open(source: Any, options: TableOptions) -> tuple[Source, TableOptions]:
+def open_table(source: Any, options: TableOptions) -> tuple[Source, TableOptions]:
     if source is not None:
         names = [] if options.target is None else [str(options.target)]
         header = None if options.header is None else str(options.header)
@@ -181,7 +181,7 @@ def _schema(source: Source, roles: Sequence[Role], target: Target, columns: Colu
     )
 
 
-def _fingerprint(x: np.ndarray, schema: Schema, targets: Targets) -> str:
+def fingerprint_of(x: np.ndarray, schema: Schema, targets: Targets) -> str:
     levels: list[list[str]] = [keys_of(f.levels).to_pylist() if f.levels else [] for f in schema.features]
     digest = hashlib.sha256(repr((x.shape, targets.task, targets.ordered, levels)).encode())
     for array in (x, targets.y, targets.fold_of, targets.clusters):

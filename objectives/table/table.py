@@ -24,3 +24,18 @@ class Table:
     """Its x and y."""
     positions: np.ndarray | None = None
     """Where the rows of `x` stood among the source's, if any were left out."""
+
+
+class TableChanged(Exception):
+    """The source does not hold the rows that the run was made with."""
+
+
+@dataclass(frozen=True)
+class SavedTable:
+    """What a run keeps of its table. The fields are those of `Table`."""
+
+    schema: Schema
+    targets: Targets
+    positions: np.ndarray | None
+    fingerprint: str
+    facts: tuple[str, ...]

@@ -33,14 +33,17 @@ class RunFolder:
         if not (path / MANIFEST).is_file():
             raise InputError(f"{path} holds no run: it has no {MANIFEST}. Give the folder that `run` wrote.")
         self.path, self.write = path, write
-        self.manifest = read_manifest(path / MANIFEST, FORMAT)
+        self.read_manifest()
+
+    def read_manifest(self) -> None:
+        self.manifest = read_manifest(self.path / MANIFEST, FORMAT)
         try:
             self.schema = Schema.from_json(self.manifest["schema"])
             self.options: dict[str, Any] = dict(self.manifest["options"])
             self.fingerprint: str = self.manifest["fingerprint"]
             self.facts, self.warnings = list(self.manifest["facts"]), list(self.manifest["warnings"])
         except (LookupError, TypeError, ValueError) as error:
-            raise damaged(path / MANIFEST, repr(error)) from None
+            raise damaged(self.path / MANIFEST, repr(error)) from None
 
     def __enter__(self) -> Self:
         return self

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,10 @@ import tomli_w
 from objectives.metrics.names import is_own
 from objectives.metrics.own import metric_file
 from objectives.model.manifest import damaged
+from objectives.table.table import SavedTable, TableChanged
 from search.files import write_whole
 from search.libraries import library_versions
-from search.results.folder import CODE, MANIFEST, OPTIONS, RunFolder, write_manifest
+from search.results.folder import CODE, MANIFEST, OPTIONS, STORE, RunFolder, write_manifest
 from search.running.options import Options
 from search.running.setup import Setup, set_up
 from search.running.urls import without_secrets
@@ -36,17 +38,23 @@ def describe_run(path: Path, setup: Setup, spaces: Sequence[Space], from_memory:
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "options": options,
         "from_memory": from_memory,
-        "fingerprint": setup.table.fingerprint,
         "libraries": library_versions(),
-        "facts": setup.facts,
-        "warnings": setup.warnings,
-        "ordered": setup.table.targets.ordered,
         "spaces": [space.to_json() for space in spaces],
         "has_code": has_code,
-        "schema": setup.table.schema.to_json(),
+        **_table_entries(setup),
     }
     write_manifest(path, manifest)
     write_whole(path / OPTIONS, tomli_w.dumps(options))
+
+
+def _table_entries(setup: Setup) -> dict[str, object]:
+    return {
+        "fingerprint": setup.table.fingerprint,
+        "facts": setup.facts,
+        "warnings": setup.warnings,
+        "ordered": setup.table.targets.ordered,
+        "schema": setup.table.schema.to_json(),
+    }
 
 
 def set_up_again(
@@ -67,14 +75,27 @@ def set_up_again(
     if data is None and source and "://" not in str(source) and not Path(source).exists():
         raise InputError(f"The table {source} is not there. Say where it is now with --data FILE.")
     check_metric_trusted(run, options.get("metric"), trust)
-    setup = set_up(Options.of(options | changes), saved_spaces(run, trust), data, warm_up=search)
-    if setup.table.fingerprint != run.fingerprint:
+    saved = _saved_table(run)
+    try:
+        setup = set_up(Options.of(options | changes), saved_spaces(run, trust), data, search, saved)
+    except TableChanged:
         raise InputError(
             f"{without_secrets(source) or 'The table'} has changed since {run.path} was started, so new scores could "
             "not be compared with its old ones. The run is untouched. Give the original with --data FILE, or start "
             "a new run."
-        )
+        ) from None
+    if saved is None and run.write:
+        write_manifest(run.path, run.manifest | _table_entries(setup))
+        run.read_manifest()
     return setup
+
+
+def _saved_table(run: RunFolder) -> SavedTable | None:
+    """None for a run that was killed before it stored its folds. It has no score to keep, so it starts afresh."""
+    if not (run.path / STORE).is_file() or run.store.array("fold_of") is None:
+        return None
+    facts = tuple(takewhile(lambda fact: not fact.startswith("Metric: "), run.facts))
+    return SavedTable(run.schema, run.targets, run.store.array("positions"), run.fingerprint, facts)
 
 
 def check_metric_trusted(run: RunFolder, name: str | None, trust: bool) -> None:

@@ -12,7 +12,7 @@ from objectives.metrics.metric import Metric
 from objectives.metrics.names import parse_metric
 from objectives.metrics.safe_cut import too_few_rows
 from objectives.prepare.preparation import check_choices
-from objectives.table.table import Table
+from objectives.table.table import SavedTable, Table
 from objectives.tasks.evaluation import Evaluator
 from objectives.wording import counted
 from search.backend.local.cpus import granted_cpus, workers_in_memory
@@ -92,17 +92,20 @@ def early_modules(spaces: Sequence[Space]) -> list[str]:
     )
 
 
-def set_up(options: Options, spaces: Sequence[Space], data: Any = None, warm_up: bool = True) -> Setup:
-    """`data` is a DataFrame that stands in for `options.data`."""
+def set_up(
+    options: Options, spaces: Sequence[Space], data: Any = None, warm_up: bool = True, saved: SavedTable | None = None
+) -> Setup:
+    """`data` is a DataFrame that stands in for `options.data`. `saved` says how an earlier command read it."""
     options = _with_strategy(options, spaces)
     if options.address:
         find_head(options.address)
     if warm_up:
         launcher().preload(early_modules(spaces))
     from objectives.table.loading import load_table  # after the launcher has its work, so that the imports overlap
+    from objectives.table.reloading import reload_table
 
     with on_disk(options.data if data is None else data) as source:
-        table = load_table(source, options)
+        table = load_table(source, options) if saved is None else reload_table(source, options, saved)
     metric = parse_metric(options.metric, table.targets.task, options.cut)
     for space in spaces:
         listed = {name: values.values for name, values in space.params.items() if isinstance(values, Choice)}

@@ -1,0 +1,71 @@
+"""A run's table, read again as it was first read. Nothing is decided here, so new rules cannot change an old run."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from objectives.table.encoder import Encoder
+from objectives.table.loading import fingerprint_of, open_table
+from objectives.table.options import TableOptions
+from objectives.table.read.clutter import totals_row
+from objectives.table.read.columns import Columns, read_columns
+from objectives.table.schema import Schema
+from objectives.table.split.holdout import holdout_from_file, holdout_share
+from objectives.table.table import SavedTable, Table, TableChanged
+from objectives.wording import counted
+
+
+def reload_table(source: object, options: TableOptions, saved: SavedTable) -> Table:
+    schema = saved.schema
+    columns, found = _read(source, options, schema)
+    cells = pa.table(columns.cells)
+    searched = _searched_rows(saved, cells.num_rows)
+    y = Encoder(schema, found).labels(cells, schema.decimal).values
+    if np.isnan(y[searched]).any():
+        raise TableChanged
+    x = Encoder(schema, found).x(cells if searched.all() else cells.filter(searched), schema.decimal)
+    targets = replace(saved.targets, y=y[searched].astype(saved.targets.y.dtype))
+    if fingerprint_of(x, schema, targets) != saved.fingerprint:
+        raise TableChanged
+
+    holdout = None
+    others = ~searched & ~np.isnan(y) & ~totals_row(cells)
+    if holdout_share(options) is not None:
+        _check_holdout_size(int(others.sum()), saved)
+        holdout = Encoder(schema, found).x(cells.filter(others), schema.decimal), y[others].astype(targets.y.dtype)
+    elif others.any():
+        raise TableChanged
+    elif options.holdout is not None:
+        from_file = holdout_from_file(schema, columns.keep(searched))
+        holdout = from_file.x, from_file.y
+    return Table(x, targets, schema, saved.fingerprint, saved.facts, holdout=holdout, positions=saved.positions)
+
+
+def _read(source: object, options: TableOptions, schema: Schema) -> tuple[Columns, dict[str, str]]:
+    """The cells, and the source's own name for each column that the schema uses."""
+    opened, options = open_table(source, options)
+    wanted = (schema.target, *(feature.column for feature in schema.features))
+    found = {name: column for name in wanted if (column := opened.find(name)) is not None}
+    if found.keys() != set(wanted):
+        raise TableChanged
+    group = None if options.group is None else opened.column(str(options.group), "--group")
+    verbatim = {found[feature.column] for feature in schema.features if feature.levels or feature.date}
+    verbatim |= {found[schema.target], *([group] if group else [])}
+    options = replace(options, group=group, decimal=schema.decimal, na=schema.na)
+    return read_columns(opened, options, verbatim), found
+
+
+def _searched_rows(saved: SavedTable, rows: int) -> np.ndarray:
+    positions = np.arange(len(saved.targets.y)) if saved.positions is None else saved.positions
+    if positions[-1] >= rows:
+        raise TableChanged
+    searched = np.zeros(rows, bool)
+    searched[positions] = True
+    return searched
+
+
+def _check_holdout_size(rows: int, saved: SavedTable) -> None:
+    """The fingerprint leaves the holdout out, so rows that were added to the file would otherwise join it unseen."""
+    if not any(fact.startswith(f"Holdout: {counted(rows, 'row')} ") for fact in saved.facts):
+        raise TableChanged
