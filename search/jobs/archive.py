@@ -1,7 +1,6 @@
 """A run's folder as one zip file, to travel between the user's machine and the cluster."""
 
 import json
-import sqlite3
 import tempfile
 import zipfile
 from collections.abc import Mapping
@@ -13,6 +12,7 @@ import tomli_w
 
 from search.errors import RunError
 from search.results.folder import CODE, LEADERBOARD, MANIFEST, MODEL, OPTIONS, REPORT, STORE
+from search.results.store import Store
 
 PARTS = (STORE, CODE, MODEL, LEADERBOARD, REPORT, OPTIONS, MANIFEST)
 """The manifest is last: with it, a folder holds a run."""
@@ -25,7 +25,8 @@ def pack(run: Path, archive: Path, own_names: Mapping[str, Any], finished: bool)
     with zipfile.ZipFile(archive, "w") as packed, tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
         packed.writestr(MANIFEST, json.dumps(manifest, indent=1))
         packed.writestr(OPTIONS, tomli_w.dumps(manifest["options"]))
-        _copy_store(run / STORE, Path(scratch, STORE))
+        with closing(Store(run / STORE)) as store:
+            store.copy_to(Path(scratch, STORE))
         packed.write(Path(scratch, STORE), STORE)
         for part in (CODE, MODEL, LEADERBOARD, REPORT) if finished else (CODE,):
             for path in filter(Path.is_file, (run / part, *(run / part).rglob("*"))):
@@ -51,12 +52,3 @@ def unpack(archive: Path, folder: Path) -> None:
 def _is_of_a_run(member: zipfile.ZipInfo) -> bool:
     parts = PurePosixPath(member.filename).parts
     return member.filename in PARTS or (parts[:1] == (MODEL,) and ".." not in parts)
-
-
-def _copy_store(store: Path, copy: Path) -> None:
-    with (
-        closing(sqlite3.connect(f"{store.absolute().as_uri()}?mode=ro", uri=True, timeout=30)) as source,
-        closing(sqlite3.connect(copy)) as target,
-    ):
-        source.backup(target)
-        target.execute("PRAGMA journal_mode = DELETE")

@@ -7,7 +7,6 @@ import json
 import os
 import shutil
 import signal
-import sqlite3
 import subprocess
 import sys
 import time
@@ -17,6 +16,7 @@ from pathlib import Path
 import psutil
 
 from objectives.model.model import MANIFEST as MODEL_MANIFEST
+from search.errors import RunError
 from search.files import replacing
 from search.jobs.archive import pack, unpack
 from search.jobs.order import BEGINS, EARLIER_RUN, ORDER, Order, archive_name
@@ -42,13 +42,13 @@ def main() -> int:
     command, pause = _start(order, run), LEAST_PAUSE_SECONDS
     while not _ends_within(command, pause):
         began = time.monotonic()
-        with suppress(OSError, sqlite3.Error):  # the next copy may fare better, and the last one says why not
+        with suppress(OSError, InputError, RunError):  # the next copy may fare better, and the last one says why not
             _publish(run, archive, order, finished=False)
         pause = max(LEAST_PAUSE_SECONDS, PAUSE_FACTOR * (time.monotonic() - began))
     try:
         _name_metric(run / MODEL / MODEL_MANIFEST, order.own_names.get("metric"))
         _publish(run, archive, order, finished=True)
-    except (OSError, sqlite3.Error) as error:
+    except (OSError, InputError, RunError) as error:
         print(f"Error: The run could not be packed ({error}). It is in {run.name}, in Ray's log folder on the head.")
         return 1
     if _has_begun(run):

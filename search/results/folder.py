@@ -1,8 +1,7 @@
 """A run's folder. The format is described in docs/run-folder.md."""
 
-import fcntl
+import errno
 import json
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
@@ -19,7 +18,8 @@ from objectives.table.schema import Schema
 from objectives.table.table import Table
 from objectives.targets import Targets
 from search.files import write_whole
-from search.results.store import Store
+from search.results.locks import WRITER, open_lock, showing_life, shows_life, try_lock
+from search.results.store import NothingStored, Store
 from spaces.errors import InputError
 
 FORMAT = 2
@@ -56,7 +56,12 @@ class RunFolder:
     def store(self) -> Store:
         if not self.write and not (self.path / STORE).is_file():
             raise self._empty()
-        return Store(self.path / STORE, self.write)
+        try:
+            return Store(self.path / STORE, self.write)
+        except NothingStored:
+            if (self.path / LEADERBOARD).exists():
+                raise damaged(self.path / STORE, "it is empty") from None
+            raise self._empty() from None
 
     @cached_property
     def targets(self) -> Targets:
@@ -94,6 +99,8 @@ class RunFolder:
         self.store.put_arrays(arrays)
 
     def _empty(self) -> InputError:
+        if is_being_written(self.path):
+            return InputError(f"{self.path} has no results stored yet: its search is starting. Try again in a moment.")
         return InputError(
             f"{self.path} has no results stored. Start its search with: python -m search resume {self.path}"
         )
@@ -121,15 +128,23 @@ def check_vacant(path: Path) -> None:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """One writer at a time. The system releases the lock however its holder ends."""
-    handle = os.open(path, os.O_RDONLY)
-    try:
+    """Admit one writer at a time, from whichever host."""
+    with open_lock(path, WRITER) as lock:
         try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+            is_ours = try_lock(lock)
+        except OSError as error:
+            if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
+                raise
             raise InputError(
-                f"Another command is writing {path}. Wait for it to end; `leaderboard` can read it now."
+                f"The file system of {path} has no file locks, which a run needs. "
+                "Choose an --out on another disk, or mount this one with locking."
             ) from None
-        yield
-    finally:
-        os.close(handle)
+        if not is_ours:
+            raise InputError(f"Another command is writing {path}. Wait for it to end; `leaderboard` can read it now.")
+        with showing_life(path):
+            yield
+
+
+def is_being_written(path: Path) -> bool:
+    """This is true only while a command that writes the folder lives. Asking never hinders one that is starting."""
+    return shows_life(path)

@@ -69,7 +69,8 @@ def resume_run(
 ) -> Outcome:
     """`changes` are options that may differ from the run's: time, candidates, cpus, data and the like."""
     started = time.monotonic() if started is None else started
-    with RunFolder(path, write=True) as run, _disk_errors(path), locked(path):
+    run = RunFolder(path, write=True)
+    with _disk_errors(path), locked(path), run:
         setup = set_up_again(run, changes, data, trust)
         _state(setup, observer)
         for name, now in library_versions().items():
