@@ -36,6 +36,12 @@ class Family:
     """With `integers` and `reals`, every parameter that a space may set."""
     check: Callable[[str, Any], None] = lambda name, value: None
     """Raises InputError for a value that cannot work."""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """This maps each of the library's other names for a parameter to the one name that candidates use."""
+    managed: tuple[str, ...] = ()
+    """The run itself sets these parameters of the library, so a space may not."""
+    monotone: str | None = None
+    """The library takes monotone constraints in this parameter. Without one, `--monotone` leaves the family out."""
 
     stop: str | None = None
     """The parameter whose smaller values a fit passes through on its way."""
@@ -84,3 +90,8 @@ class Family:
 
 def names(text: str) -> tuple[str, ...]:
     return tuple(text.split())
+
+
+def aliases_of(**others: str) -> dict[str, str]:
+    """Build `Family.aliases` from each parameter's other names."""
+    return {alias: name for name, text in others.items() for alias in names(text)}

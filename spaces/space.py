@@ -11,6 +11,7 @@ from random import Random
 from typing import Any
 
 from spaces.candidate import Candidate
+from spaces.directions import is_one_constraint
 from spaces.errors import InputError, nearest
 from spaces.families import FAMILIES
 from spaces.family import PREPARE_CHOICES, Family
@@ -44,11 +45,15 @@ class Space:
         ):
             if not isinstance(given, Mapping | None):
                 raise InputError(f"'{section}' must be a table of names and values, as in [{section}].")
+            written: dict[str, str] = {}
             for key, values in (given or {}).items():
-                if key not in known:
+                parameter = self.family.aliases.get(key, key)
+                if parameter not in known:
                     raise InputError(self._unknown(str(key), section))
+                if written.setdefault(parameter, key) != key:
+                    raise InputError(f"'{written[parameter]}' and '{key}' are two names for one parameter. Keep one.")
                 try:
-                    self.params[key] = self._values(key, values)
+                    self.params[parameter] = self._values(parameter, values)
                 except InputError as error:
                     raise InputError(f"Parameter '{key}': {error}") from None
 
@@ -115,9 +120,12 @@ class Space:
             return f"[prepare] has no choice '{key}'. {nearest(key, PREPARE_CHOICES)}"
         if key in PREPARE_CHOICES:
             return f"'{key}' is not a parameter of {self.family.name}. Put it under [prepare]."
-        if key in ("random_state", "seed", "n_jobs"):
+        if key in ("random_state", "random_seed", "seed", "n_jobs", "nthread", "num_threads"):
             return f"'{key}' is set by the run. Remove it, and use --seed or --cpus."
-        return f"{self.family.name} has no parameter '{key}'. {nearest(key, self.family.parameters)}"
+        if key in self.family.managed:
+            return f"'{key}' is set by the run, which scores, stops and logs the fits itself. Remove it."
+        known = (*self.family.parameters, *self.family.aliases)
+        return f"{self.family.name} has no parameter '{key}'. {nearest(key, known)}"
 
     def _values(self, name: str, given: Any) -> Values:
         if isinstance(given, Mapping):
@@ -129,6 +137,7 @@ class Space:
             return self._range(name, given)
         given = given.values if isinstance(given, Choice) else given
         given = given.tolist() if hasattr(given, "tolist") else given
+        given = [list(given)] if is_one_constraint(name, given) else given
         listed = given if isinstance(given, list | tuple | range) else [given]
         distinct = {json.dumps(value): value for value in (self._checked(name, self._plain(v)) for v in listed)}
         return Choice(tuple(distinct.values()))

@@ -125,5 +125,9 @@ class Learner(ABC):
     def plain_code(self, params: Mapping[str, Any], task: Task, seed: int) -> str:
         """Python that builds the same unfitted `model` with the library alone. `params` holds the stop too."""
 
+    def with_implied(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the parameters with those that this learner adds, and that the library alone would not."""
+        return dict(params)
+
     def export(self, folder: Path, task: Task, classes: int) -> None:  # noqa: B027
         """Add to a saved model any form of it that is too slow to write during a run."""

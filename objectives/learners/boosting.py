@@ -37,6 +37,13 @@ def probabilities(task: Task, scores: np.ndarray) -> np.ndarray:
     return scores
 
 
+def refuse_with_constraints(params: Mapping[str, Any], **unsafe: tuple[Any, ...]) -> None:
+    """Under these values the library accepts monotone constraints, and then breaks them."""
+    for name, values in unsafe.items():
+        if params.get("monotone_constraints") and params.get(name) in values:
+            raise ValueError(f"{name} = {params[name]!r} cannot keep a monotone constraint. Remove it from the space.")
+
+
 def constructor_code(library: str, prefix: str, task: Task, params: Mapping[str, Any]) -> str:
     name = prefix + ("Regressor" if task == "regression" else "Classifier")
     arguments = "".join(f"    {key}={value!r},\n" for key, value in params.items())

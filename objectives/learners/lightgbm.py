@@ -1,6 +1,7 @@
 """LightGBM: one binned data set a fold, and every tree count from one fit."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,13 +10,19 @@ import numpy as np
 
 from objectives.learners.arrays import softmax
 from objectives.learners.base import Fit, Fold, Learner, Predictor, attempt
-from objectives.learners.boosting import constructor_code, on_fold, own_loss, probabilities
+from objectives.learners.boosting import constructor_code, on_fold, own_loss, probabilities, refuse_with_constraints
 from objectives.targets import Task
+from spaces.family import names
 
 MODEL_FILE = "lightgbm.txt"
 # Without these LightGBM times two ways of building histograms and takes the faster, so results could vary.
 REPEATABLE = {"deterministic": True, "force_col_wise": True, "verbose": -1}
 MANY_LEAF_ROWS = 100
+# These take effect when the data set is built, so fits that differ in one cannot share it.
+BINNING = names(
+    "max_bin min_data_in_bin subsample_for_bin use_missing zero_as_missing enable_bundle linear_tree class_weight"
+)
+BAGGING = names("subsample pos_bagging_fraction neg_bagging_fraction")
 
 
 class LightGBM(Learner):
@@ -32,17 +39,26 @@ class LightGBM(Learner):
             "lightgbm", "LGBM", task, {**_with_bagging(params), "random_state": seed, "verbose": -1}
         )
 
+    def with_implied(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        return _with_bagging(params)
+
 
 class Trees(Predictor):
     def __init__(self, booster: lightgbm.Booster, task: Task) -> None:
         self.booster, self.task = booster, task
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        if self.task == "regression":
-            return self.booster.predict(x)
-        return _link(self.task, self.booster.predict(x, raw_score=True))
+        scores = self.booster.predict(x)
+        return _link(self.task, scores) if self.has_own_loss else scores
 
-    def contributions(self, x: np.ndarray) -> np.ndarray:
+    @property
+    def has_own_loss(self) -> bool:
+        """LightGBM applies the link of a built-in objective itself, but gives raw scores for a user's loss."""
+        return self.booster.params.get("objective", "custom") in ("custom", "none")
+
+    def contributions(self, x: np.ndarray) -> np.ndarray | None:
+        if self.booster.params.get("linear_tree"):
+            return None
         return self.booster.predict(x, pred_contrib=True).reshape(len(x), -1, x.shape[1] + 1)
 
     def importances(self) -> np.ndarray:
@@ -52,6 +68,7 @@ class Trees(Predictor):
 def _grow(fit: Fit) -> None:
     fold = fit.fold
     given, loss = own_loss(_with_bagging(fit.params))
+    refuse_with_constraints(given, linear_tree=(True,), zero_as_missing=(True,))
     params = {"objective": "none" if loss else fold.task, **given, **REPEATABLE, "metric": "None"}
     params |= {
         "seed": fit.seed,
@@ -59,9 +76,10 @@ def _grow(fit: Fit) -> None:
         "num_class": fold.classes if fold.task == "multiclass" else 1,
     }
     binned = _binned(fold, params)
+    params.pop("class_weight", None)
     booster = lightgbm.Booster(params, binned.training)
     booster.add_valid(binned.held, "held")  # LightGBM then keeps these rows' scores up to date, tree by tree
-    objective = loss and on_fold(loss, fold)
+    objective = loss and on_fold(loss, replace(fold, weights=_weights(fold, given.get("class_weight"))))
     fit.restart_clock()
     grown = 0
     for stop in fit.stops:
@@ -84,7 +102,7 @@ def _held_scores(booster: lightgbm.Booster) -> np.ndarray:
 class Binned(NamedTuple):
     training: lightgbm.Dataset
     held: lightgbm.Dataset
-    max_bin: int
+    binning: Mapping[str, Any]
     leaf_rows: range
     """The values of `min_child_samples` that it serves."""
 
@@ -94,30 +112,47 @@ def _binned(fold: Fold, params: Mapping[str, Any]) -> Binned:
 
     So a data set serves other limits only if it has lost no column under a high one.
     """
-    max_bin, least = params.get("max_bin", 255), params.get("min_child_samples", 20)
+    binning = {name: params[name] for name in BINNING if name in params}
+    least = params.get("min_child_samples", 20)
     kept: Binned | None = fold.cache.get("lightgbm")
     if kept is None and len(fold.x) > 10 * MANY_LEAF_ROWS:
-        kept = _bin(fold, params, max_bin, max(least, MANY_LEAF_ROWS))
-    if kept is None or kept.max_bin != max_bin or least not in kept.leaf_rows:
-        kept = _bin(fold, params, max_bin, least)
+        kept = _bin(fold, params, binning, max(least, MANY_LEAF_ROWS))
+    if kept is None or kept.binning != binning or least not in kept.leaf_rows:
+        kept = _bin(fold, params, binning, least)
     fold.cache["lightgbm"] = kept
     return kept
 
 
-def _bin(fold: Fold, params: Mapping[str, Any], max_bin: int, least: int) -> Binned:
-    options = {"max_bin": max_bin, "min_child_samples": least, **REPEATABLE}
+def _bin(fold: Fold, params: Mapping[str, Any], binning: Mapping[str, Any], least: int) -> Binned:
+    options = {**binning, "min_child_samples": least, **REPEATABLE}
     options |= {name: params[name] for name in ("seed", "num_threads")}
+    weights = _weights(fold, options.pop("class_weight", None))
     categories = [column for column, levels in enumerate(fold.levels) if levels]
-    training = lightgbm.Dataset(fold.x, fold.y, weight=fold.weights, categorical_feature=categories, params=options)
+    training = lightgbm.Dataset(fold.x, fold.y, weight=weights, categorical_feature=categories, params=options)
     held = training.create_valid(fold.held_x, np.zeros(len(fold.held_x)), params=options).construct()
     if is_whole := all(map(training.feature_num_bin, range(len(fold.levels)))):
         training.params["feature_pre_filter"] = held.params["feature_pre_filter"] = False
-    return Binned(training, held, max_bin, range(0 if is_whole else least, least + 1))
+    return Binned(training, held, binning, range(0 if is_whole else least, least + 1))
+
+
+def _weights(fold: Fold, class_weight: str | None) -> np.ndarray | None:
+    """`class_weight` belongs to `LGBMClassifier`, which turns it into row weights in this way."""
+    if class_weight is None:
+        return fold.weights
+    if fold.task == "regression":
+        raise ValueError("class_weight has no meaning for a regression task. Remove it from the space.")
+    counts = np.bincount(fold.y)
+    weights = len(fold.y) / (np.count_nonzero(counts) * counts[fold.y])
+    return weights if fold.weights is None else weights * fold.weights
 
 
 def _with_bagging(params: Mapping[str, Any]) -> dict[str, Any]:
-    """`subsample` does nothing unless `subsample_freq` is set."""
-    return {"subsample_freq": 1, **params} if (params.get("subsample") or 1) < 1 else dict(params)
+    """`subsample` does nothing unless `subsample_freq` is set. GOSS draws its own rows, and refuses a frequency."""
+    takes_a_share = any((params.get(name) or 1) < 1 for name in BAGGING)
+    is_goss = "goss" in (str(params.get(name)).lower() for name in ("data_sample_strategy", "boosting_type"))
+    if takes_a_share and not is_goss and params.get("subsample_freq") is None:
+        return {**params, "subsample_freq": 1}
+    return dict(params)
 
 
 def _link(task: Task, raw: np.ndarray) -> np.ndarray:

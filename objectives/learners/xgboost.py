@@ -9,22 +9,24 @@ from typing import Any
 
 import numpy as np
 import xgboost
-from xgboost.core import _LIB, _check_call
 
 from objectives.learners.base import Fit, Fold, Learner, Predictor, attempt
-from objectives.learners.boosting import constructor_code, on_fold, own_loss, probabilities
+from objectives.learners.boosting import constructor_code, on_fold, own_loss, probabilities, refuse_with_constraints
+from objectives.private.xgboost import add_tree_unchecked
 from objectives.targets import Task
 
 OBJECTIVES = {"binary": "binary:logistic", "multiclass": "multi:softprob", "regression": "reg:squarederror"}
 MODEL_FILE = "xgboost.ubj"
 LARGE_ROWS = 2000
+HISTOGRAM = (None, "auto", "hist")
 
 
 class XGBoost(Learner):
     def train(self, fits: Sequence[Fit]) -> None:
         alike: dict[tuple, list[Fit]] = defaultdict(list)
         for fit in fits:
-            alike[fit.fold, repr({**fit.params, "max_depth": None})].append(fit)
+            recipe = repr({**fit.params, "max_depth": None}) if shares_depths(fit.params) else id(fit)
+            alike[fit.fold, recipe].append(fit)
         for group in alike.values():
             waiting = sorted(group, key=lambda fit: depth_limit(fit.params))
             while waiting:
@@ -39,7 +41,8 @@ class XGBoost(Learner):
         return Trees(xgboost.Booster(model_file=bytearray((folder / MODEL_FILE).read_bytes())))
 
     def plain_code(self, params: Mapping[str, Any], task: Task, seed: int) -> str:
-        return constructor_code("xgboost", "XGB", task, {**params, "enable_categorical": True, "random_state": seed})
+        added = {"enable_categorical": params.get("tree_method") != "exact", "random_state": seed}
+        return constructor_code("xgboost", "XGB", task, {**params, **added})
 
 
 class Trees(Predictor):
@@ -63,9 +66,13 @@ def _grow(fit: Fit) -> xgboost.Booster:
     fold = fit.fold
     params, loss = own_loss(fit.params)
     params = {"objective": OBJECTIVES[fold.task], **params, "seed": fit.seed, "nthread": fit.threads, "verbosity": 0}
+    # These objectives work out each leaf's value again once the tree is grown.
+    refuse_with_constraints(params, objective=("reg:absoluteerror", "reg:quantileerror"))
+    if params["objective"] == "multi:softmax":  # The trees are the same, but this one answers with probabilities.
+        params["objective"] = "multi:softprob"
     if fold.task == "multiclass":
         params["num_class"] = fold.classes
-    matrix, held = _binned(fold, params.get("max_bin", 256), fit.threads)
+    matrix, held = _matrices(fold, params, fit.threads)
     booster = xgboost.Booster(params, [matrix, held])  # at each stop it then adds only the new trees' predictions
     objective = loss and on_fold(loss, fold)
     fit.restart_clock()
@@ -82,17 +89,32 @@ def add_trees(booster: xgboost.Booster, matrix: xgboost.DMatrix, trees: range, o
     for tree in trees:
         if objective or not tree:
             booster.update(matrix, tree, objective)
-        else:  # `update` compares the columns' names again for every tree: up to a quarter of a small fit
-            _check_call(_LIB.XGBoosterUpdateOneIter(booster.handle, tree, matrix.handle))
+        else:
+            add_tree_unchecked(booster, matrix, tree)
 
 
-def _binned(fold: Fold, max_bin: int, threads: int) -> tuple[xgboost.QuantileDMatrix, xgboost.DMatrix]:
+def _matrices(fold: Fold, params: Mapping[str, Any], threads: int) -> tuple[xgboost.DMatrix, xgboost.DMatrix]:
+    """Only the histogram method takes binned rows. The others keep state in their matrix, so it is not shared."""
+    types = ["c" if levels else "q" for levels in fold.levels] if any(fold.levels) else None
+    options = {"feature_types": types, "enable_categorical": True, "nthread": threads}
+    if "xgboost held" not in fold.cache:  # The quantile objective insists on labels, though it never reads these.
+        fold.cache["xgboost held"] = xgboost.DMatrix(fold.held_x, np.zeros(len(fold.held_x)), **options)
+    held = fold.cache["xgboost held"]
+    if params.get("tree_method") not in HISTOGRAM:
+        return xgboost.DMatrix(fold.x, fold.y, weight=fold.weights, **options), held
+    max_bin = params.get("max_bin", 256)
     if (key := ("xgboost", max_bin)) not in fold.cache:
-        types = ["c" if levels else "q" for levels in fold.levels] if any(fold.levels) else None
-        options = {"feature_types": types, "enable_categorical": True, "nthread": threads}
-        training = xgboost.QuantileDMatrix(fold.x, fold.y, weight=fold.weights, max_bin=max_bin, **options)
-        fold.cache[key] = training, xgboost.DMatrix(fold.held_x, **options)
-    return fold.cache[key]
+        fold.cache[key] = xgboost.QuantileDMatrix(fold.x, fold.y, weight=fold.weights, max_bin=max_bin, **options)
+    return fold.cache[key], held
+
+
+def shares_depths(params: Mapping[str, Any]) -> bool:
+    """Only trees that grow level by level, and are not pruned afterwards, show how deep they went."""
+    return (
+        params.get("tree_method") in HISTOGRAM
+        and params.get("grow_policy") in (None, "depthwise")
+        and params.get("multi_strategy") is None
+    )
 
 
 def depth_limit(params: Mapping[str, Any]) -> float:

@@ -1,5 +1,6 @@
 """scikit-learn's random forest, extra-trees and single tree, under its parameter names."""
 
+from spaces.directions import check_directions
 from spaces.family import Family, names
 from spaces.rules import BOOLEAN, SHARE, at_least, checking, count_or_share, words
 from spaces.values import Range
@@ -35,6 +36,7 @@ CHECK = checking(
     class_weight=words("balanced balanced_subsample"),
     bootstrap=BOOLEAN,
     splitter=words("best random"),
+    monotonic_cst=check_directions,
 )
 
 
@@ -50,6 +52,7 @@ def _ensemble(name: str, learner: str, speed: float, spaces: dict, starts: tuple
         reals=REALS,
         others=(*OTHERS, "bootstrap", "max_samples"),
         check=CHECK,
+        monotone="monotonic_cst",
         stop="n_estimators",
         default_stop=100,
         together=("max_depth",),
@@ -90,6 +93,7 @@ FAMILIES = [
         reals=REALS,
         others=(*OTHERS, "splitter"),
         check=CHECK,
+        monotone="monotonic_cst",
         spaces={"tree": TREE},
         starts=({"max_depth": 5, "min_samples_leaf": 10}, {"max_depth": 12, "min_samples_leaf": 30}),
         in_auto=False,

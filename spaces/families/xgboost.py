@@ -1,6 +1,8 @@
 """XGBoost, under the parameter names of `XGBClassifier` and `XGBRegressor`."""
 
-from spaces.family import Family, names
+from spaces.directions import check_directions
+from spaces.family import Family, aliases_of, names
+from spaces.rules import checking, words
 from spaces.values import Range
 
 RANGES = {
@@ -24,6 +26,13 @@ GRID = {
 }
 STARTED = names("learning_rate max_depth min_child_weight subsample colsample_bytree colsample_bylevel reg_lambda")
 STARTS = [(0.08, 6, 1.0, 0.65, 0.8, 0.9, 1.0), (0.05, 3, 3.0, 0.8, 0.5, 0.8, 5.0), (0.04, 9, 0.5, 0.8, 0.7, 0.7, 1.0)]
+ALIASES = aliases_of(
+    n_estimators="num_boost_round num_round",
+    learning_rate="eta",
+    gamma="min_split_loss",
+    reg_alpha="alpha",
+    reg_lambda="lambda",
+)
 
 FAMILIES = [
     Family(
@@ -34,12 +43,26 @@ FAMILIES = [
         per_class=True,
         stretch=4,
         threaded=True,
-        integers=names("n_estimators max_depth max_leaves max_bin max_cat_to_onehot max_cat_threshold"),
+        integers=names(
+            "n_estimators max_depth max_leaves max_bin max_cat_to_onehot max_cat_threshold num_parallel_tree"
+        ),
         reals=names(
             "learning_rate gamma min_child_weight max_delta_step subsample colsample_bytree colsample_bylevel "
-            "colsample_bynode reg_alpha reg_lambda scale_pos_weight base_score huber_slope tweedie_variance_power"
+            "colsample_bynode reg_alpha reg_lambda scale_pos_weight base_score huber_slope tweedie_variance_power "
+            "quantile_alpha rate_drop skip_drop"
         ),
-        others=names("objective grow_policy monotone_constraints"),
+        others=names(
+            "objective grow_policy monotone_constraints tree_method sampling_method booster one_drop sample_type "
+            "normalize_type"
+        ),
+        check=checking(
+            monotone_constraints=check_directions,
+            tree_method=words("auto hist approx exact"),
+            booster=words("gbtree dart"),
+        ),
+        aliases=ALIASES,
+        managed=names("eval_metric verbosity early_stopping_rounds num_class device enable_categorical missing"),
+        monotone="monotone_constraints",
         stop="n_estimators",
         default_stop=100,
         rate="learning_rate",

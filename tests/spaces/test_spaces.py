@@ -42,7 +42,7 @@ def test_a_real_parameter_with_whole_ends_is_not_drawn_whole():
 
 
 def test_a_huge_grid_is_counted_not_built():
-    assert Space("xgboost", {name: list(range(1, 101)) for name in FAMILIES["xgboost"].integers}).size == 100**6
+    assert Space("xgboost", {name: list(range(1, 101)) for name in FAMILIES["xgboost"].integers[:6]}).size == 100**6
 
 
 @pytest.mark.parametrize(
