@@ -19,6 +19,8 @@ class Feature:
     """Which part: day (since 1970), month, weekday or hour."""
     date_order: str | None = None
     """How that column wrote dates such as 01/02/2024: dmy or mdy."""
+    monotone: int = 0
+    """This is 1 if the prediction may only rise with the feature, and -1 if it may only fall."""
 
     @property
     def column(self) -> str:

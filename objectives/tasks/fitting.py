@@ -10,6 +10,7 @@ from typing import Any
 from objectives.learners import learner_for
 from objectives.learners.base import Fit, describe
 from objectives.model.member import Trained
+from objectives.prepare.monotone import with_constraints
 from objectives.prepare.preparation import Preparation
 from objectives.prepare.restoring import train_restoring
 from objectives.table.table import Table
@@ -49,7 +50,8 @@ class Fitter:
         with tempfile.TemporaryDirectory() as folder:
             try:
                 prepared = self.folds.get(None, family, task.candidate.params)
-                fit = Fit(self._params(task.candidate), (stop,), prepared.fold, self.seed, task.threads, Path(folder))
+                params = self._params(task.candidate, prepared.preparation)
+                fit = Fit(params, (stop,), prepared.fold, self.seed, task.threads, Path(folder))
                 [by_stop] = train_restoring(learner_for(family), [(fit, prepared.preparation)])
             except Exception as error:
                 return describe(error)
@@ -73,10 +75,11 @@ class Fitter:
                 continue
             try:
                 prepared = self.folds.get(split, family, request.recipe.params, sample)
+                params = self._params(request.recipe, prepared.preparation)
             except Exception as error:
                 trace.join(FoldPredictions({split: {}}, failure=describe(error)))
                 continue
-            fit = Fit(self._params(request.recipe), stops, prepared.fold, self.seed, threads)
+            fit = Fit(params, stops, prepared.fold, self.seed, threads)
             if patience:
                 fit.go_on = partial(patience.go_on, prepared)
             traces.append(trace)
@@ -85,9 +88,11 @@ class Fitter:
             scores = {stop: by_stop[stop].restore(scores) for stop, scores in fit.scores.items()}
             trace.join(FoldPredictions({split: scores}, {split: fit.seconds}, fit.failure))
 
-    def _params(self, candidate: Candidate) -> dict[str, Any]:
-        own = candidate.without(self.families[candidate.family].stop, *PREPARE_CHOICES).params
-        return {name: self._resolved(value) for name, value in own.items()}
+    def _params(self, candidate: Candidate, preparation: Preparation) -> dict[str, Any]:
+        family = self.families[candidate.family]
+        own = candidate.without(family.stop, *PREPARE_CHOICES).params
+        params = {name: self._resolved(value) for name, value in own.items()}
+        return with_constraints(params, family, self.folds.table.schema, preparation.sources)
 
     def _resolved(self, value: Any) -> Any:
         if isinstance(value, list):

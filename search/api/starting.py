@@ -28,6 +28,7 @@ class RunOptions(TypedDict, total=False):
     metric: Any
     cut: float | None
     space: File | Space | Iterable[File | Space]
+    monotone: str | Iterable[str] | Mapping[Column, str]
     strategy: str | None
     time: float | str | None
     candidates: int | None
@@ -87,6 +88,8 @@ def _as_option(name: str, value: Any) -> Any:
         return _importable_name(value)
     if name == "space" and isinstance(value, Mapping):
         raise InputError('A space needs a family as well as its parameters. Give Space("xgboost", {...}).')
+    if name == "monotone" and isinstance(value, Mapping):
+        return value
     if name in LISTS:
         return list(value) if _is_several(value) else value
     if _is_several(value):

@@ -29,6 +29,9 @@ def arguments(parser: ArgumentParser) -> None:
     search.add_argument("--metric", metavar="NAME", help=METRICS)
     search.add_argument("--cut", metavar="P", help="call every row at this probability (default: learnt)")
     search.add_argument("--space", metavar="NAME|FILE", action="append", help="see `spaces`; repeatable")
+    search.add_argument(
+        "--monotone", metavar="COL=up|down", action="append", help="the prediction only rises, or only falls, with it"
+    )
     search.add_argument("--strategy", metavar="|".join(STRATEGIES), help="default: grid for lists alone, else auto")
 
     folds = parser.add_argument_group("validation")

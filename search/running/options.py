@@ -29,6 +29,8 @@ class Options(TableOptions):
     metric: str | None = None
     cut: float | None = None
     space: tuple[str | Space, ...] = ()
+    monotone: tuple[str, ...] = ()
+    """Each is COL=up or COL=down."""
     strategy: str | None = None
     time: float | None = None
     candidates: int | None = None
@@ -104,6 +106,8 @@ def _checked(name: str, value: Any) -> Any:
     known = [field.name for field in fields(Options)]
     if name not in known:
         raise InputError(f"There is no option '{name}'. {nearest(name, known)}")
+    if name == "monotone" and isinstance(value, Mapping):
+        value = [f"{column}={direction}" for column, direction in value.items()]
     if name in LISTS:
         items = value if isinstance(value, list | tuple) else [value]
         return tuple(item if isinstance(item, Space) else _text(name, item) for item in items)

@@ -18,6 +18,7 @@ from objectives.wording import counted
 from search.backend.local.cpus import granted_cpus, workers_in_memory
 from search.backend.local.launcher import launcher
 from search.backend.ray.joining import find_head
+from search.running.monotone import constrain, monotone_spaces
 from search.running.options import Options
 from search.running.urls import on_disk
 from search.schedule.planner import Costs, Machine
@@ -105,13 +106,17 @@ def set_up(
     from objectives.table.reloading import reload_table
 
     with on_disk(options.data if data is None else data) as source:
-        table = load_table(source, options) if saved is None else reload_table(source, options, saved)
+        if saved is None:
+            table = constrain(load_table(source, options), options.monotone)
+        else:
+            table = reload_table(source, options, saved)
+    spaces, left_out = monotone_spaces(spaces, table.schema)
     metric = parse_metric(options.metric, table.targets.task, options.cut)
     for space in spaces:
         listed = {name: values.values for name, values in space.params.items() if isinstance(values, Choice)}
         check_choices(listed, table.targets.task)
     _try_metric(metric, table)
-    warnings = list(table.warnings)
+    warnings = [*table.warnings, *left_out]
     if table.targets.task == "binary" and (caveat := too_few_rows(metric, table.targets.y)):
         warnings.append(caveat)
     cpus = granted_cpus(options.cpus)
