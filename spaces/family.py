@@ -6,9 +6,12 @@ from typing import Any
 
 PREPARE_CHOICES: Mapping[str, tuple[Any, ...]] = {
     "balance": ("none", "weights", "over", "under", "smote"),
-    "encode": ("native", "one-hot", "target"),
+    "encode": ("auto", "native", "one-hot", "target"),
+    "derive": ("none", "counts", "all"),
     "scale": (False, True),
     "log_skewed": (False, True),
+    "log_target": (False, True, "auto"),
+    "non_negative": (True, False),
     "row_share": (1, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01),
 }
 PREPARE_DEFAULTS: Mapping[str, Any] = {key: choices[0] for key, choices in PREPARE_CHOICES.items()}

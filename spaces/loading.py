@@ -10,7 +10,9 @@ from typing import Any
 
 from spaces.errors import InputError, nearest
 from spaces.families import FAMILIES
+from spaces.labels import is_same
 from spaces.space import Space
+from spaces.values import Choice
 
 MAX_FILE_BYTES = 1_000_000
 SECTIONS = ("family", "params", "prepare", "name")
@@ -27,15 +29,21 @@ def built_in() -> dict[str, list[Space]]:
 
 def load_spaces(sources: Iterable[str | Path | Space]) -> list[Space]:
     """The spaces asked for; with none, the ranges of every family that `auto` searches."""
-    known = built_in()
+    known = {name: [_open_to_a_log_target(space) for space in spaces] for name, spaces in built_in().items()}
     spaces: list[Space] = []
     for source in list(sources) or [name for name, family in FAMILIES.items() if family.in_auto]:
         spaces += [source] if isinstance(source, Space) else known.get(str(source)) or _from_file(Path(source), known)
-    estimators: dict[str, str] = {}
+    estimators: dict[str, Any] = {}
     for space in spaces:
-        if estimators.setdefault(space.family.name, repr(space.family.estimator)) != repr(space.family.estimator):
+        if not is_same(estimators.setdefault(space.family.name, space.family.estimator), space.family.estimator):
             raise InputError(f"Two different estimators are called {space.family.name}. Give each Space a name=.")
-    return spaces
+    objects: dict[str, Any] = {}
+    return [space.labelled_among(objects) if space.objects else space for space in spaces]
+
+
+def _open_to_a_log_target(space: Space) -> Space:
+    """A built-in space of ranges leaves that choice to the table. A grid stays as it is written."""
+    return space if space.is_grid else space.narrowed("log_target", Choice(("auto",)))
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -4,7 +4,6 @@ import copy
 import itertools
 import json
 import math
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from random import Random
@@ -15,6 +14,7 @@ from spaces.directions import is_one_constraint
 from spaces.errors import InputError, nearest
 from spaces.families import FAMILIES
 from spaces.family import PREPARE_CHOICES, Family
+from spaces.labels import label_of
 from spaces.values import Choice, Range, Values, is_number
 
 MAX_NESTING = 4
@@ -93,6 +93,23 @@ class Space:
         space.family = replace(self.family, starts=tuple(starts))
         return space
 
+    def labelled_among(self, objects: dict[str, Any]) -> "Space":
+        """A copy whose labels mean the same as in `objects`, those of the run's other spaces, and are added to them."""
+        labels = {label: label_of(value, objects) for label, value in self.objects.items()}
+
+        def relabelled(value: Any) -> Any:
+            if isinstance(value, list):
+                return [relabelled(item) for item in value]
+            return labels.get(value, value) if isinstance(value, str) else value
+
+        space = copy.copy(self)
+        space.objects = {labels[label]: value for label, value in self.objects.items()}
+        space.params = {
+            name: Choice(tuple(map(relabelled, own.values))) if isinstance(own, Choice) else own
+            for name, own in self.params.items()
+        }
+        return space
+
     def sample(self, random: Random) -> Candidate:
         return self.candidate({name: values.at(random.random()) for name, values in self.params.items()})
 
@@ -164,10 +181,7 @@ class Space:
             return value
         if self.family.estimator is None and not callable(value):
             raise InputError(f"{value} is not a number, a word or a list. Give a range alone, outside any list.")
-        label = f"<{_describe(value)}>"
-        if self.objects.setdefault(label, value) is not value and callable(value):
-            raise InputError(f"two different values are both called {label}. Give each a name of its own.")
-        return label
+        return label_of(value, self.objects)
 
     def _checked(self, name: str, value: Any) -> Any:
         """The value in one spelling, so that equal candidates get equal ids."""
@@ -186,11 +200,6 @@ class Space:
             raise InputError(f"it takes whole numbers, not {value}. Round it.")
         self.family.check(name, value)
         return int(value) if name in self.family.integers else float(value) if name in self.family.reals else value
-
-
-def _describe(value: Any) -> str:
-    """A name that is the same in every process."""
-    return getattr(value, "__qualname__", None) or " ".join(re.sub(r" at 0x\w+", "", repr(value)).split())
 
 
 def _family(family: Any, name: str | None) -> Family:

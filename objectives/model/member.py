@@ -35,4 +35,4 @@ class Member:
         self.predictor = learner.load(folder, schema.task, len(schema.labels))
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        return self.preparation.restore(self.predictor.predict(self.preparation.transform(x)))
+        return self.preparation.predict(self.predictor.predict, x)

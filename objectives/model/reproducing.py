@@ -12,7 +12,7 @@ def reproducing_code(candidate: Candidate, schema: Schema, seed: int) -> str:
     params = candidate.without(*PREPARE_CHOICES).params
     choices = family.choices_of(candidate.params)
     steps = [f"{key} = {value!r}" for key, value in choices.items() if value != PREPARE_DEFAULTS[key]]
-    if any(schema.levels) and choices["encode"] == "native":
+    if any(schema.levels) and choices["encode"] in ("auto", "native"):
         steps.append("categories as pandas categoricals" if family.takes_categories else "categories one-hot")
     if not family.takes_missing:
         steps.append("missing numbers as the median")

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from objectives.prepare.means import adjusted, outputs_of, target_means
+from objectives.prepare.training import Training
 from objectives.targets import Task
 
 MOST_ONE_HOT = 64
@@ -21,30 +23,43 @@ class Lookup:
     row_of: np.ndarray
     """For each level, and last for a missing value, its row of `table`."""
     table: np.ndarray
+    new_row: int | None = None
+    """The row for a category that the training table lacks, which comes as -1. Without one, it counts as missing."""
 
     def __call__(self, column: np.ndarray) -> np.ndarray:
-        return self.table[self.row_of[_positions(column, len(self.row_of) - 1)]]
+        rows = self.row_of[positions(column, len(self.row_of) - 1)]
+        return self.table[rows if self.new_row is None else np.where(column < 0, self.new_row, rows)]
 
     def to_json(self) -> dict[str, Any]:
-        return {"row_of": self.row_of.tolist(), "table": np.where(np.isnan(self.table), None, self.table).tolist()}  # type: ignore[call-overload]
+        return {"row_of": self.row_of.tolist(), "table": to_plain(self.table), "new_row": self.new_row}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Lookup":
-        return cls(np.array(saved["row_of"], dtype=np.intp), np.array(saved["table"], dtype=float))
+        return cls(np.array(saved["row_of"], dtype=np.intp), from_plain(saved["table"]), saved.get("new_row"))
+
+
+def to_plain(values: np.ndarray) -> list:
+    """JSON has no NaN, so it is written as null."""
+    return np.where(np.isnan(values), None, values).tolist()  # type: ignore[call-overload]
+
+
+def from_plain(values: list) -> np.ndarray:
+    return np.array(values, dtype=float)
 
 
 def native(column: np.ndarray, levels: int) -> Lookup:
     return Lookup(_seen_or_missing(column, levels), np.append(np.arange(levels), np.nan)[:, None])
 
 
-def one_hot_width(rows: int, categorical_columns: int) -> int:
+def most_columns(training: Training) -> int:
     """The most columns that one category may become; fewer on a table that they would make too large to hold."""
-    return min(max(ONE_HOT_CELLS // (rows * categorical_columns), FEWEST_ONE_HOT), MOST_ONE_HOT)
+    cells = len(training.y) * max(1, int(np.count_nonzero(training.levels)))
+    return min(max(ONE_HOT_CELLS // cells, FEWEST_ONE_HOT), MOST_ONE_HOT)
 
 
 def one_hot(column: np.ndarray, levels: int, width: int) -> Lookup:
     """A column for each value in the training rows, missing included. Beyond `width`, the rarest share the last."""
-    counts = np.bincount(_positions(column, levels), minlength=levels + 1)
+    counts = np.bincount(positions(column, levels), minlength=levels + 1)
     seen = np.flatnonzero(counts)
     own = seen if len(seen) <= width else np.sort(np.argsort(-counts, kind="stable")[: width - 1])
     width = min(width, len(seen))
@@ -65,8 +80,36 @@ def target(column: np.ndarray, levels: int, y: np.ndarray, task: Task, seed: int
         target_type=("continuous", "binary", "multiclass")[min(len(counts), 3) - 1],
         cv=splitter(min(TARGET_FOLDS, len(y)), shuffle=True, random_state=seed),
     )
-    cross_fitted = encoder.fit_transform(_positions(column, levels)[:, None], y)
+    cross_fitted = encoder.fit_transform(positions(column, levels)[:, None], y)
     return Lookup(_seen_or_missing(column, levels), np.column_stack(encoder.encodings_)), cross_fitted
+
+
+def means(training: Training, columns: Sequence[int], width: int) -> dict[int, tuple[Lookup, np.ndarray]]:
+    """For each of the columns, up to `width` means of the target: for new rows, and the training rows' own."""
+    if not columns:
+        return {}
+    if training.task != "regression":
+        outputs = outputs_of(training, width)
+        return {column: _means(training, column, outputs) for column in columns}
+    x = as_numbers(training)
+    return {
+        column: _means(training, column, adjusted(training.y, x[:, column], np.delete(x, column, axis=1))[None])
+        for column in columns
+    }
+
+
+def as_numbers(training: Training) -> np.ndarray:
+    """The training rows, with each category as its out-of-fold mean of `y`."""
+    x = training.x.copy()
+    for column in np.flatnonzero(training.levels).tolist():
+        x[:, column] = _means(training, column, training.y[None])[1][:, 0]
+    return x
+
+
+def _means(training: Training, column: int, outputs: np.ndarray) -> tuple[Lookup, np.ndarray]:
+    levels = training.levels[column]
+    table, own = target_means(training, positions(training.x[:, column], levels), levels + 2, outputs)
+    return Lookup(np.arange(levels + 1), table, new_row=levels + 1), own
 
 
 def expand(x: np.ndarray, blocks: dict[int, np.ndarray], sources: Sequence[int]) -> np.ndarray:
@@ -80,11 +123,11 @@ def expand(x: np.ndarray, blocks: dict[int, np.ndarray], sources: Sequence[int])
     return expanded
 
 
-def _positions(column: np.ndarray, levels: int) -> np.ndarray:
+def positions(column: np.ndarray, levels: int) -> np.ndarray:
     """Whole numbers, with `levels` standing for missing."""
     return np.where((column >= 0) & (column < levels), column, levels).astype(np.intp)
 
 
 def _seen_or_missing(column: np.ndarray, levels: int) -> np.ndarray:
-    seen = np.bincount(_positions(column, levels), minlength=levels + 1) > 0
+    seen = np.bincount(positions(column, levels), minlength=levels + 1) > 0
     return np.where(seen, np.arange(levels + 1), levels)

@@ -1,11 +1,17 @@
 """Taking logarithms of, imputing and scaling a matrix's numbers, in that order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from objectives.prepare.training import evenly
+
 SKEWED = 1.0
+LEAST_GAP = 1e-7
+"""scikit-learn's trees take values that are closer than this as equal."""
+FLOAT32_STEP = float(np.finfo(np.float32).eps)
+CHECKED_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +46,16 @@ class Numbers:
                 centre[column], spread[column] = values.mean(), _spread(values)
         return cls(logged if log else None, fill if impute else None, *((centre, spread) if scale else ()))
 
+    def sharpened(self, x: np.ndarray, continuous: np.ndarray) -> "Numbers":
+        """Also centre and scale any column whose unit or offset would blur it for a tree. Others stay as they are."""
+        if self.centre is not None:
+            return self
+        sample = np.sort(self(x[evenly(len(x), CHECKED_ROWS)]).T)
+        centre, spread = np.zeros(x.shape[1]), np.ones(x.shape[1])
+        for column in np.flatnonzero(continuous & _is_blurred(sample)):
+            centre[column], spread[column] = _sharp_scale(sample[column])
+        return replace(self, centre=centre, spread=spread) if centre.any() or (spread != 1).any() else self
+
     def __call__(self, x: np.ndarray) -> np.ndarray:
         if self.logged is not None:
             x = x.copy()
@@ -59,6 +75,27 @@ class Numbers:
         return cls(**{step: np.array(values) for step, values in saved.items()})
 
 
+def _gaps(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The gaps between neighbouring values, as NaN where they are only rounding, and float32's step at each."""
+    gaps, sizes = np.diff(ordered), np.abs(ordered[..., 1:])
+    return np.where(gaps > 1e-15 * sizes, gaps, np.nan), FLOAT32_STEP * sizes
+
+
+def _is_blurred(ordered: np.ndarray) -> np.ndarray:
+    """For each row of sorted values, whether a tree would miss over a quarter of its gaps."""
+    gaps, steps = _gaps(ordered)
+    return 4 * (gaps < np.maximum(steps, 2 * LEAST_GAP)).sum(axis=1) > (gaps > 0).sum(axis=1)
+
+
+def _sharp_scale(ordered: np.ndarray) -> tuple[float, float]:
+    gaps, steps = _gaps(ordered)
+    values = np.unique(ordered[~np.isnan(ordered)])
+    # Centring values that span many powers of ten would blur the smallest, so only an offset is taken away.
+    centre = np.median(values) if 8 * (gaps < steps).sum() > (gaps > 0).sum() else 0.0
+    spread = min(values.std(), np.nanquantile(gaps, 0.1) / (1000 * LEAST_GAP))
+    return centre, max(spread, np.abs(values - centre).max() * 1e-25)  # the largest must still fit in float32
+
+
 def _signed_log(values: np.ndarray) -> np.ndarray:
     """log(1 + x), mirrored below zero so that a new row's negative value has a place too."""
     return np.sign(values) * np.log1p(np.abs(values))
@@ -70,12 +107,12 @@ def _spread(values: np.ndarray) -> float:
     return deviation if deviation > 1e-14 * abs(values.mean()) else 1.0
 
 
-def _skew(values: np.ndarray) -> float:
+def skew(values: np.ndarray) -> float:
     standard = (values - values.mean()) / _spread(values)
-    return abs(np.mean(standard * standard * standard))
+    return np.mean(standard * standard * standard)
 
 
 def _log_helps(values: np.ndarray) -> bool:
     # The margin leaves out columns of two values, whose skew no transform changes.
-    skew = _skew(values)
-    return skew > SKEWED and _skew(_signed_log(values)) < skew - 1e-6
+    before = abs(skew(values))
+    return before > SKEWED and abs(skew(_signed_log(values))) < before - 1e-6

@@ -1,7 +1,7 @@
-"""The [prepare] choices, fitted on one fold's training rows."""
+"""What a fold's training rows taught about preparing rows. It is plain data, and is saved with the model."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,16 +9,16 @@ import numpy as np
 from objectives.learners.base import Fold
 from objectives.prepare import balance, categories
 from objectives.prepare.categories import Lookup
+from objectives.prepare.derived import Derived
 from objectives.prepare.numbers import Numbers
-from objectives.targets import Task
-from spaces.errors import InputError
-from spaces.family import Family
+from objectives.prepare.target import TargetScale
+from objectives.prepare.unseen import StandIns, averaged
 
-FEWEST_TO_CALIBRATE = 15
+MOST_COPIED_ROWS = 100_000
 
 
 class CalibrationSplit(NamedTuple):
-    """A split of the training rows alone, balanced as they are."""
+    """A split of the training rows alone, prepared as they are."""
 
     fold: Fold
     held_y: np.ndarray
@@ -29,110 +29,72 @@ class Preparation:
     """All that is needed to treat new rows as the training rows were treated."""
 
     sources: tuple[int, ...]
-    """For each prepared column, the table's column that it came from."""
+    """For each prepared column, the table's column that it came from; for a derived one, the first of its `parents`."""
     lookups: dict[int, Lookup]
     numbers: Numbers
     factors: np.ndarray | None = None
     """After balancing, what each class's probability is scaled by: at first, its true share."""
     calibration: CalibrationSplit | None = None
-    """For `restoring`, which tunes the factors to each model. It is not saved."""
+    """For `restoring`, which tunes the way back to each model. It is not saved."""
+    stand_ins: StandIns = field(default_factory=StandIns)
+    derived: Derived = field(default_factory=Derived)
+    target: TargetScale | None = None
+
+    def predict(self, model: Callable[[np.ndarray], np.ndarray], x: np.ndarray) -> np.ndarray:
+        """The scores of the table's rows, from a model over prepared columns."""
+        copies = self.stand_ins.copies(x)
+        if copies is not None and copies.sum() - len(x) > MOST_COPIED_ROWS:
+            return np.concatenate([self.predict(model, half) for half in np.array_split(x, 2)])
+        return averaged(self.restore(model(self.transform(self.stand_ins.filled_in(x, copies)))), copies)
 
     def transform(self, x: np.ndarray) -> np.ndarray:
         blocks = {column: lookup(x[:, column]) for column, lookup in self.lookups.items()}
-        return self.numbers(categories.expand(x, blocks, self.sources))
+        encoded = categories.expand(x, blocks, self._encoded_sources)
+        return self.numbers(beside(encoded, self.derived.blocks(x)))
 
     def restore(self, scores: np.ndarray) -> np.ndarray:
-        """A learner's probabilities, mapped back to the true class shares."""
+        """A learner's scores, mapped back to the target's own unit or to the true class shares."""
+        if self.target:
+            return self.target.restore(scores)
         return scores if self.factors is None else balance.restore(scores, self.factors)
+
+    @property
+    def parents(self) -> list[tuple[int, ...]]:
+        """For each prepared column, the table's columns that it is made of."""
+        return [*((source,) for source in self._encoded_sources), *self.derived.parents]
+
+    def names(self, names: Sequence[str]) -> list[str]:
+        """Each prepared column's name, from those of the table's columns. The columns of one input share a name."""
+        return [*(names[source] for source in self._encoded_sources), *self.derived.names(names)]
+
+    @property
+    def _encoded_sources(self) -> tuple[int, ...]:
+        return self.sources[: len(self.sources) - len(self.derived.parents)]
 
     def to_json(self) -> dict[str, Any]:
         return {
+            "stand_ins": self.stand_ins.to_json(),
             "sources": list(self.sources),
             "lookups": {str(column): lookup.to_json() for column, lookup in self.lookups.items()},
+            "derived": self.derived.to_json(),
             "numbers": self.numbers.to_json(),
             "factors": None if self.factors is None else self.factors.tolist(),
+            "target": asdict(self.target) if self.target else None,
         }
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Preparation":
+        """Format 1 has no stand-ins, derived inputs or target."""
         return cls(
             tuple(saved["sources"]),
             {int(column): Lookup.from_json(lookup) for column, lookup in saved["lookups"].items()},
             Numbers.from_json(saved["numbers"]),
             None if saved["factors"] is None else np.array(saved["factors"]),
+            stand_ins=StandIns.from_json(saved.get("stand_ins", {})),
+            derived=Derived.from_json(saved.get("derived", {})),
+            target=TargetScale(**saved["target"]) if saved.get("target") else None,
         )
 
 
-def prepare(
-    x: np.ndarray,
-    y: np.ndarray,
-    held_x: np.ndarray,
-    levels: tuple[int, ...],
-    task: Task,
-    classes: int,
-    family: Family,
-    choices: Mapping[str, Any],
-    seed: int,
-) -> tuple[Preparation, Fold]:
-    """Learn from `x` and `y`, and apply to `held_x`. An array that needs no change is passed on uncopied."""
-    encode = "one-hot" if choices["encode"] == "native" and not family.takes_categories else choices["encode"]
-    lookups, blocks = _encode(encode, x, y, levels, task, seed)
-    widths = [blocks[column].shape[1] if count else 1 for column, count in enumerate(levels)]
-    sources = tuple(column for column, width in enumerate(widths) for _ in range(width))
-    continuous = np.array([encode == "target" or not levels[column] for column in sources], dtype=bool)
-    x = categories.expand(x, blocks, sources)
-    numbers = Numbers.learn(
-        x, continuous, log=choices["log_skewed"], impute=not family.takes_missing, scale=choices["scale"]
-    )
-    preparation = Preparation(sources, lookups, numbers)
-    kept_levels = levels if encode == "native" else (0,) * len(sources)
-    fold = Fold(task, classes, numbers(x), y, None, preparation.transform(held_x), kept_levels)
-    if choices["balance"] == "none":
-        return preparation, fold
-    shares = np.bincount(y, minlength=classes) / len(y)
-    calibration = _calibration_split(fold, choices["balance"], continuous, seed)
-    return replace(preparation, factors=shares, calibration=calibration), _balanced(
-        fold, choices["balance"], continuous, seed
-    )
-
-
-def check_choices(values: Mapping[str, Iterable[Any]], task: Task) -> None:
-    """Refuse a space's [prepare] values if they do not fit the task."""
-    if task == "regression" and (asked := [how for how in values.get("balance", ()) if how != "none"]):
-        raise InputError(
-            f'balance = "{asked[0]}" evens out classes, but this target is a number to regress. '
-            "Remove balance from [prepare], or give --task if the target holds classes."
-        )
-
-
-def _balanced(fold: Fold, how: str, continuous: np.ndarray, seed: int) -> Fold:
-    x, y, weights = balance.balance(how, fold.x, fold.y, continuous, seed)
-    return replace(fold, x=x, y=y, weights=weights, cache={})
-
-
-def _calibration_split(fold: Fold, how: str, continuous: np.ndarray, seed: int) -> CalibrationSplit | None:
-    """None unless two classes have enough rows to say more than Bayes' rule does."""
-    if np.count_nonzero(np.bincount(fold.y) >= FEWEST_TO_CALIBRATE) < 2:
-        return None
-    aside = balance.set_aside(fold.y, seed)
-    inner = replace(fold, x=fold.x[~aside], y=fold.y[~aside], held_x=fold.x[aside])
-    return CalibrationSplit(_balanced(inner, how, continuous, seed), fold.y[aside])
-
-
-def _encode(
-    how: str, x: np.ndarray, y: np.ndarray, levels: tuple[int, ...], task: Task, seed: int
-) -> tuple[dict[int, Lookup], dict[int, np.ndarray]]:
-    """For each categorical column, its encoding and the training rows' encoded values."""
-    lookups, blocks = {}, {}
-    categorical = {column: count for column, count in enumerate(levels) if count}
-    for column, count in categorical.items():
-        values = np.ascontiguousarray(x[:, column])
-        if how == "target":
-            lookups[column], blocks[column] = categories.target(values, count, y, task, seed)
-            continue
-        if how == "native":
-            lookups[column] = categories.native(values, count)
-        else:
-            lookups[column] = categories.one_hot(values, count, categories.one_hot_width(len(x), len(categorical)))
-        blocks[column] = lookups[column](values)
-    return lookups, blocks
+def beside(x: np.ndarray, blocks: Sequence[np.ndarray]) -> np.ndarray:
+    return np.column_stack([x, *blocks]) if blocks else x

@@ -1,8 +1,10 @@
-"""Training on balanced classes, and finding how much of the balancing to take back.
+"""Training on balanced classes or a logarithm, and finding the way back to true scores.
 
 Bayes' rule takes back all of it, which is right for a model whose probabilities fit the balanced rows. Deep trees
 memorise repeated rows instead, and learn little of the shift: by Bayes' rule alone a forest can give a rare class a
 fifth of its share. So each recipe is also fitted inside the training rows, and the rows that it did not see decide.
+
+The same inner fit serves a target on a log scale, whose predictions would otherwise fall short of the mean.
 """
 
 from collections.abc import Sequence
@@ -35,16 +37,25 @@ def train_restoring(learner: Learner, fits: Sequence[tuple[Fit, Preparation]]) -
 
 
 def _tuned(preparation: Preparation, scores: np.ndarray | None) -> Preparation:
-    """Raise the class shares to the power of least log loss. For two classes that makes the mean score the share."""
-    shares, calibration = preparation.factors, preparation.calibration
-    if scores is None or shares is None or calibration is None:
+    if scores is None or preparation.calibration is None:
         return preparation
+    held_y = preparation.calibration.held_y
+    if preparation.target:
+        predicted = preparation.target.restore(scores).sum()
+        factor = float(held_y.sum() / predicted) if predicted > 0 else 1.0
+        return replace(preparation, target=replace(preparation.target, factor=factor))
+    assert preparation.factors is not None
+    return replace(preparation, factors=_best_factors(preparation.factors, scores, held_y))
+
+
+def _best_factors(shares: np.ndarray, scores: np.ndarray, held_y: np.ndarray) -> np.ndarray:
+    """Raise the class shares to the power of least log loss. For two classes that makes the mean score the share."""
     if scores.ndim == 1:
         scores = np.column_stack([1 - scores, scores])
     logs = np.log(np.where(shares > 0, shares, 1))
     low, high = 0.0, MOST_STRENGTH
     for _ in range(HALVINGS):
         strength = (low + high) / 2
-        slope = (restore(scores, shares**strength) @ logs).mean() - logs[calibration.held_y].mean()
+        slope = (restore(scores, shares**strength) @ logs).mean() - logs[held_y].mean()
         low, high = (low, strength) if slope > 0 else (strength, high)
-    return replace(preparation, factors=shares**strength)
+    return shares**strength

@@ -14,7 +14,7 @@ from objectives.prepare.monotone import with_constraints
 from objectives.prepare.preparation import Preparation
 from objectives.prepare.restoring import train_restoring
 from objectives.table.table import Table
-from objectives.tasks.folds import Folds
+from objectives.tasks.folds import Folds, Prepared
 from objectives.tasks.race import Patience
 from objectives.tasks.unit import FinalFit, FoldPredictions, Request
 from spaces.candidate import Candidate
@@ -66,7 +66,7 @@ class Fitter:
         patience: Patience | None,
         threads: int,
     ) -> None:
-        traces: list[FoldPredictions] = []
+        started: list[tuple[FoldPredictions, Prepared]] = []
         fits: list[tuple[Fit, Preparation]] = []
         for request, trace in pairs:
             # After a failure, only the stops before it can still finish.
@@ -82,10 +82,11 @@ class Fitter:
             fit = Fit(params, stops, prepared.fold, self.seed, threads)
             if patience:
                 fit.go_on = partial(patience.go_on, prepared)
-            traces.append(trace)
+            started.append((trace, prepared))
             fits.append((fit, prepared.preparation))
-        for trace, (fit, _), by_stop in zip(traces, fits, train_restoring(learner_for(family), fits), strict=True):
-            scores = {stop: by_stop[stop].restore(scores) for stop, scores in fit.scores.items()}
+        tuned = train_restoring(learner_for(family), fits)
+        for (trace, prepared), (fit, _), by_stop in zip(started, fits, tuned, strict=True):
+            scores = {stop: prepared.restore(scores, by_stop[stop]) for stop, scores in fit.scores.items()}
             trace.join(FoldPredictions({split: scores}, {split: fit.seconds}, fit.failure))
 
     def _params(self, candidate: Candidate, preparation: Preparation) -> dict[str, Any]:

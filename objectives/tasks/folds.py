@@ -9,8 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from objectives.learners.base import Fold
-from objectives.prepare.preparation import Preparation, prepare
+from objectives.prepare.learning import Plan, prepare
+from objectives.prepare.preparation import Preparation
 from objectives.prepare.thinning import in_proportion, keeping_rare_classes
+from objectives.prepare.training import Training
+from objectives.prepare.unseen import averaged
 from objectives.table.table import Table
 from spaces.family import Family
 
@@ -29,6 +32,12 @@ class Prepared(NamedTuple):
     preparation: Preparation
     fold: Fold
     held_y: np.ndarray
+    copies: np.ndarray | None
+    """How many rows of `fold.held_x` stand for each held row; None if there is one for each."""
+
+    def restore(self, scores: np.ndarray, tuned: Preparation | None = None) -> np.ndarray:
+        """The held rows' predictions, from a learner's scores for `fold.held_x`."""
+        return averaged((tuned or self.preparation).restore(scores), self.copies)
 
     @property
     def bytes(self) -> int:
@@ -39,42 +48,46 @@ class Prepared(NamedTuple):
 class Folds:
     def __init__(self, table: Table, seed: int, cache_bytes: int = CACHE_BYTES) -> None:
         self.table, self.seed, self.cache_bytes = table, seed, cache_bytes
-        self.kept: OrderedDict[tuple, Prepared] = OrderedDict()
+        self.kept: OrderedDict[tuple[int | None, int | None, Plan], Prepared] = OrderedDict()
 
     def get(self, split: int | None, family: Family, params: Mapping[str, Any], sample: int | None = None) -> Prepared:
         """Split None is the final fit's. `sample` is the most rows to train on, and roughly the most to score."""
-        choices = family.choices_of(params)
-        key = (split, sample, family.takes_missing, family.takes_categories, *choices.values())
+        key = split, sample, Plan.of(family, params, self.table.schema)
         if key not in self.kept:
-            self.kept[key] = self._prepare(split, family, choices, sample)
+            self.kept[key] = self._prepare(*key)
         self.kept.move_to_end(key)
         return self.kept[key]
 
-    def _prepare(self, split: int | None, family: Family, choices: Mapping[str, Any], sample: int | None) -> Prepared:
-        x, targets, levels = self.table.x, self.table.targets, self.table.schema.levels
-        training, weights = self._training_rows(split, family, choices, sample)
+    def _prepare(self, split: int | None, sample: int | None, plan: Plan) -> Prepared:
+        x, targets = self.table.x, self.table.targets
+        rows, weights = self._training_rows(split, plan, sample)
         held = self._held_rows(split, sample)
-        self._make_room(bytes_needed(len(training) + len(held), x.shape[1]))
-        training_x = x if len(training) == len(x) else x[training]
-        preparation, fold = prepare(
-            training_x, targets.y[training], x[held], levels, targets.task, targets.classes, family, choices, self.seed
+        self._make_room(bytes_needed(len(rows) + len(held), x.shape[1]))
+        training = Training(
+            x if len(rows) == len(x) else x[rows],
+            targets.y[rows],
+            self.table.schema.levels,
+            targets.task,
+            self.seed,
+            None if targets.clusters is None else targets.clusters[rows],
+            targets.ordered,
         )
-        return Prepared(preparation, fold if weights is None else replace(fold, weights=weights), targets.y[held])
+        preparation, fold = prepare(training, held_x := x[held], targets.classes, plan)
+        fold = fold if weights is None else replace(fold, weights=weights)
+        return Prepared(preparation, fold, targets.y[held], preparation.stand_ins.copies(held_x))
 
     def _make_room(self, needed: int) -> None:
         while self.kept and needed + sum(prepared.bytes for prepared in self.kept.values()) > self.cache_bytes:
             self.kept.popitem(last=False)
 
-    def _training_rows(
-        self, split: int | None, family: Family, choices: Mapping[str, Any], sample: int | None
-    ) -> tuple[np.ndarray, np.ndarray | None]:
+    def _training_rows(self, split: int | None, plan: Plan, sample: int | None) -> tuple[np.ndarray, np.ndarray | None]:
         """With their weights, if they need any. A user's estimator may take none."""
         targets = self.table.targets
         rows = np.arange(len(targets.y)) if split is None else targets.training_rows(split)
-        share = math.ceil(choices["row_share"] * len(rows))
+        share = math.ceil(plan.row_share * len(rows))
         if (count := min(share, sample or share)) == len(rows):
             return rows, None
-        if not (targets.classes and choices["balance"] == "none" and family.estimator is None):
+        if not (targets.classes and plan.balance == "none" and plan.is_built_in):
             return in_proportion(targets, rows, count, self.seed), None
         kept, weights = keeping_rare_classes(targets, rows, count, self.seed)
         if count < share:  # a rare row weighs what it will in the whole fit, or penalties would seem far too harsh

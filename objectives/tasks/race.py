@@ -61,7 +61,7 @@ class Patience:
     def go_on(self, prepared: Prepared, fit: Fit) -> bool:
         stop, following = fit.stops[len(fit.scores) - 1 : len(fit.scores) + 1]
         if self.by_loss:
-            self.losses.append(self.loss.of(prepared.held_y, prepared.preparation.restore(fit.scores[stop])))
+            self.losses.append(self.loss.of(prepared.held_y, prepared.restore(fit.scores[stop])))
         stale = len(self.losses) - 1 - last_gain(self.losses) >= PATIENCE
         getting_ready = max(0.0, fit.started - self.began)
         return not stale and getting_ready + fit.seconds[stop] * following / stop <= self.seconds_a_fit

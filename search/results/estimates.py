@@ -96,7 +96,7 @@ def _bounded(results: Results, metric: Metric, ends: np.ndarray, scores: np.ndar
 
 def _tied(signed_scores: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """Behind the best (the first) by no more than luck explains, the best being the luckiest of its close rivals."""
-    behind = signed_scores[0] - signed_scores - 1e-12
+    behind = signed_scores[0] - signed_scores - 1e-12 * abs(signed_scores[0])
     rivals = behind <= np.quantile(noise[:, :1] - noise, 0.975, axis=0)
     return rivals | (behind <= np.quantile(noise[:, rivals].max(axis=1, keepdims=True) - noise, 0.95, axis=0))
 

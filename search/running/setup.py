@@ -11,13 +11,14 @@ import numpy as np
 from objectives.metrics.metric import Metric
 from objectives.metrics.names import parse_metric
 from objectives.metrics.safe_cut import too_few_rows
-from objectives.prepare.preparation import check_choices
+from objectives.prepare.learning import check_choices
 from objectives.table.table import SavedTable, Table
 from objectives.tasks.evaluation import Evaluator
 from objectives.wording import counted
 from search.backend.local.cpus import granted_cpus, workers_in_memory
 from search.backend.local.launcher import launcher
 from search.backend.ray.joining import find_head
+from search.running.adapting import adapt_spaces
 from search.running.monotone import constrain, monotone_spaces
 from search.running.options import Options
 from search.running.urls import on_disk
@@ -114,8 +115,9 @@ def set_up(
     metric = parse_metric(options.metric, table.targets.task, options.cut)
     for space in spaces:
         listed = {name: values.values for name, values in space.params.items() if isinstance(values, Choice)}
-        check_choices(listed, table.targets.task)
+        check_choices(listed, table.targets)
     _try_metric(metric, table)
+    spaces = adapt_spaces(spaces, table, metric)
     warnings = [*table.warnings, *left_out]
     if table.targets.task == "binary" and (caveat := too_few_rows(metric, table.targets.y)):
         warnings.append(caveat)

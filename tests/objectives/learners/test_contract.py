@@ -7,10 +7,11 @@ import pytest
 
 from objectives.learners import learner_for
 from objectives.learners.base import Fit
-from objectives.prepare.preparation import prepare
+from objectives.prepare.learning import Plan, prepare
+from objectives.prepare.training import Training
 from spaces import Space
 from spaces.families import FAMILIES
-from spaces.family import PREPARE_CHOICES, PREPARE_DEFAULTS
+from spaces.family import PREPARE_CHOICES
 
 CLASSES = {"binary": 2, "multiclass": 3, "regression": 0}
 SEED = 7
@@ -35,9 +36,8 @@ def rows(task):
 
 def fold_for(family, task, *, levels=4, y=None, **choices):
     x, y = rows(task)[0], rows(task)[1] if y is None else y
-    choices = {**PREPARE_DEFAULTS, **family.prepare, **choices}
-    split = x[:TRAINING], y[:TRAINING], x[TRAINING:]
-    return prepare(*split, (0, 0, 0, 0, 0, levels), task, CLASSES[task], family, choices, SEED)[1]
+    training = Training(x[:TRAINING], y[:TRAINING], (0, 0, 0, 0, 0, levels), task, SEED)
+    return prepare(training, x[TRAINING:], CLASSES[task], Plan.of(family, {"encode": "native", **choices}))[1]
 
 
 def recipe(params):

@@ -18,17 +18,21 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from objectives.learners import learner_for
 from objectives.learners.base import Fit
-from objectives.prepare.preparation import Preparation, check_choices, prepare
+from objectives.prepare.learning import Plan, check_choices, prepare
+from objectives.prepare.preparation import Preparation
 from objectives.prepare.restoring import train_restoring
+from objectives.prepare.training import Training
+from objectives.prepare.unseen import averaged
+from objectives.targets import Targets
 from spaces import InputError
 from spaces.families import FAMILIES
-from spaces.family import PREPARE_CHOICES, PREPARE_DEFAULTS
+from spaces.family import PREPARE_CHOICES
 
 FOREST, LOGISTIC = FAMILIES["forest"], FAMILIES["logistic"]
 NATIVE = replace(FOREST, takes_categories=True)
 LEVELS = (0, 0, 0, 3, 300)
 EVERY_CHOICE = [{key: value} for key, values in PREPARE_CHOICES.items() for value in values[1:]]
-EVERY_CHOICE = [choice for choice in EVERY_CHOICE if "row_share" not in choice]  # see test_thinning.py
+EVERY_CHOICE = [choice for choice in EVERY_CHOICE if not choice.keys() & {"row_share", "log_target", "non_negative"}]
 BALANCES = PREPARE_CHOICES["balance"][1:]
 
 
@@ -45,7 +49,7 @@ def run(x, y, held=None, levels=None, family=FOREST, task=None, **choices):
     classes = 0 if task == "regression" else max(y.max() + 1, 2)
     task = task or ("binary" if classes == 2 else "multiclass")
     held, levels = x if held is None else held, levels or (0,) * x.shape[1]
-    return prepare(x, y, held, levels, task, classes, family, {**PREPARE_DEFAULTS, **choices}, 3)
+    return prepare(Training(x, y, levels, task, 3), held, classes, Plan.of(family, {"scale": False, **choices}))
 
 
 def out_of_fold(x, y, levels, family, stop=1, **choices):
@@ -53,7 +57,8 @@ def out_of_fold(x, y, levels, family, stop=1, **choices):
     for training, held in StratifiedKFold(3, shuffle=True, random_state=0).split(x, y):
         preparation, fold = run(x[training], y[training], x[held], levels, family, **choices)
         [tuned] = train_restoring(learner_for(family), [(fit := Fit({}, (stop,), fold, 0), preparation)])
-        scores[held] = Preparation.from_json(tuned[stop].to_json()).restore(fit.scores[stop])
+        saved = Preparation.from_json(tuned[stop].to_json())
+        scores[held] = averaged(saved.restore(fit.scores[stop]), saved.stand_ins.copies(x[held]))
     return scores
 
 
@@ -96,17 +101,16 @@ def test_one_hot_equals_scikit_learns():
 
 def test_rare_levels_share_a_column():
     x = np.append(np.arange(10_000.0), [9_999] * 5)[:, None]
-    encoded = run(x, np.arange(len(x)) % 2, levels=(10_000,))[1].x
+    encoded = run(x, np.arange(len(x)) % 2, levels=(10_000,), encode="one-hot")[1].x
     assert encoded.shape[1] == 64
     np.testing.assert_array_equal(encoded.sum(axis=1), 1)
     assert encoded[:, encoded[-1].argmax()].sum() == 6
 
 
-@pytest.mark.parametrize("encode", PREPARE_CHOICES["encode"])
 @pytest.mark.parametrize("last", [0, np.nan])
-def test_a_category_that_training_never_saw_is_missing(encode, last):
+def test_a_category_that_training_never_saw_is_missing_under_native(last):
     x, y = np.array([[0, 2] * 10 + [last] * 5]).T, np.array([0, 1] * 10 + [1] * 5)
-    held = run(x, y, np.array([[1], [np.nan], [0]]), (3,), NATIVE, encode=encode)[1].held_x
+    held = run(x, y, np.array([[1], [np.nan], [0]]), (3,), NATIVE, encode="native")[1].held_x
     np.testing.assert_array_equal(held[0], held[1])
     assert not np.array_equal(held[0], held[2])
 
@@ -143,7 +147,7 @@ def test_weights_equal_scikit_learns():
 
 def test_smote_makes_real_categories_and_keeps_gaps():
     x, y = mixed(400)
-    added = run(x, y, levels=LEVELS, family=NATIVE, balance="smote")[1].x[400:]
+    added = run(x, y, levels=LEVELS, family=NATIVE, encode="native", balance="smote")[1].x[400:]
     assert np.isin(np.nan_to_num(added[:, 4], nan=-1), np.nan_to_num(x[y == 1, 4], nan=-1)).all()
     assert 0.01 < np.isnan(added[:, :3]).mean() < 0.15
     assert np.isin(added[:, 0], x[:, 0]).mean() < 0.05
@@ -166,10 +170,11 @@ def test_any_choices_on_tiny_classes_survive_json_and_ignore_the_held_rows(choic
     if choices["balance"] != "none":
         assert np.ptp(np.bincount(fold.y, fold.weights)[np.unique(y)]) < 1e-9
     loaded = Preparation.from_json(json.loads(json.dumps(preparation.to_json(), allow_nan=False)))
-    np.testing.assert_array_equal(loaded.transform(held), fold.held_x)
+    filled_in = loaded.stand_ins.filled_in(held, loaded.stand_ins.copies(held))
+    np.testing.assert_array_equal(loaded.transform(filled_in), fold.held_x)
     other = run(x, y, held[:1], LEVELS[columns], family, **choices)[1]
     np.testing.assert_array_equal(other.x, fold.x)
-    np.testing.assert_array_equal(other.held_x, fold.held_x[:1])
+    np.testing.assert_array_equal(other.held_x, fold.held_x[: len(other.held_x)])
 
 
 @pytest.mark.parametrize("choices", [*EVERY_CHOICE, {"encode": "target", "balance": "smote"}], ids=str)
@@ -195,7 +200,8 @@ def test_even_odds_are_restored_to_the_class_shares():
 
 
 def test_balance_is_refused_for_regression_alone():
-    check_choices({"balance": ["none"], "scale": [True]}, "regression")
-    check_choices({"balance": BALANCES}, "multiclass")
+    values = Targets("regression", np.arange(3.0), 0, np.zeros((1, 3), int))
+    check_choices({"balance": ["none"], "scale": [True]}, values)
+    check_choices({"balance": BALANCES}, replace(values, task="multiclass"))
     with pytest.raises(InputError, match=r"smote.*Remove balance"):
-        check_choices({"balance": ["none", "smote"]}, "regression")
+        check_choices({"balance": ["none", "smote"]}, values)
