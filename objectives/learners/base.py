@@ -129,5 +129,12 @@ class Learner(ABC):
         """Return the parameters with those that this learner adds, and that the library alone would not."""
         return dict(params)
 
-    def export(self, folder: Path, task: Task, classes: int) -> None:  # noqa: B027
-        """Add to a saved model any form of it that is too slow to write during a run."""
+    def export(self, folder: Path, task: Task, levels: Sequence[Sequence[str]]) -> None:  # noqa: B027
+        """Complete the library's own file in a saved model. `levels` holds each prepared column's categories."""
+
+    def opening_code(self, folder: Path, task: Task) -> str | None:
+        """Return the body of a function of `folder` that opens the library's own file, or None if there is none.
+
+        That function uses the library alone, and returns what stands in for `Predictor.predict`.
+        """
+        return None

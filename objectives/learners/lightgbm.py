@@ -1,5 +1,6 @@
 """LightGBM: one binned data set a fold, and every tree count from one fit."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from objectives.targets import Task
 from spaces.family import names
 
 MODEL_FILE = "lightgbm.txt"
+CATEGORIES_KEY = "pandas_categorical:"
 # Without these LightGBM times two ways of building histograms and takes the faster, so results could vary.
 REPEATABLE = {"deterministic": True, "force_col_wise": True, "verbose": -1}
 MANY_LEAF_ROWS = 100
@@ -32,7 +34,7 @@ class LightGBM(Learner):
                 _grow(fit)
 
     def load(self, folder: Path, task: Task, classes: int) -> Predictor:
-        return Trees(lightgbm.Booster(model_str=(folder / MODEL_FILE).read_text()), task)
+        return Trees(_open(folder), task)
 
     def plain_code(self, params: Mapping[str, Any], task: Task, seed: int) -> str:
         return constructor_code(
@@ -42,6 +44,19 @@ class LightGBM(Learner):
     def with_implied(self, params: Mapping[str, Any]) -> dict[str, Any]:
         return _with_bagging(params)
 
+    def export(self, folder: Path, task: Task, levels: Sequence[Sequence[str]]) -> None:
+        """Without this mapping LightGBM numbers a DataFrame's categories by those that the frame happens to hold."""
+        categories = [levels[column] for column in _open(folder).params.get("categorical_feature", ())]
+        trees = (folder / MODEL_FILE).read_text().rpartition(CATEGORIES_KEY)[0]
+        (folder / MODEL_FILE).write_text(f"{trees}{CATEGORIES_KEY}{json.dumps(categories)}\n")
+
+    def opening_code(self, folder: Path, task: Task) -> str:
+        opening = f'booster = lightgbm.Booster(model_file=folder / "{MODEL_FILE}")\n'
+        if task == "regression" or not _has_own_loss(_open(folder)):
+            return f"import lightgbm\n\n{opening}return booster.predict\n"
+        link = "expit(booster.predict(x))" if task == "binary" else "softmax(booster.predict(x), axis=1)"
+        return f"import lightgbm\nimport scipy.special\n\n{opening}return lambda x: scipy.special.{link}\n"
+
 
 class Trees(Predictor):
     def __init__(self, booster: lightgbm.Booster, task: Task) -> None:
@@ -49,12 +64,7 @@ class Trees(Predictor):
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         scores = self.booster.predict(x)
-        return _link(self.task, scores) if self.has_own_loss else scores
-
-    @property
-    def has_own_loss(self) -> bool:
-        """LightGBM applies the link of a built-in objective itself, but gives raw scores for a user's loss."""
-        return self.booster.params.get("objective", "custom") in ("custom", "none")
+        return _link(self.task, scores) if _has_own_loss(self.booster) else scores
 
     def contributions(self, x: np.ndarray) -> np.ndarray | None:
         if self.booster.params.get("linear_tree"):
@@ -63,6 +73,15 @@ class Trees(Predictor):
 
     def importances(self) -> np.ndarray:
         return self.booster.feature_importance("gain")
+
+
+def _open(folder: Path) -> lightgbm.Booster:
+    return lightgbm.Booster(model_str=(folder / MODEL_FILE).read_text())
+
+
+def _has_own_loss(booster: lightgbm.Booster) -> bool:
+    """LightGBM applies the link of a built-in objective itself, but gives raw scores for a user's loss."""
+    return booster.params["objective"] == "custom"
 
 
 def _grow(fit: Fit) -> None:

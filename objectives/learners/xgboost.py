@@ -44,6 +44,9 @@ class XGBoost(Learner):
         added = {"enable_categorical": params.get("tree_method") != "exact", "random_state": seed}
         return constructor_code("xgboost", "XGB", task, {**params, **added})
 
+    def opening_code(self, folder: Path, task: Task) -> str:
+        return f'import xgboost\n\nreturn xgboost.Booster(model_file=folder / "{MODEL_FILE}").inplace_predict\n'
+
 
 class Trees(Predictor):
     def __init__(self, booster: xgboost.Booster) -> None:

@@ -28,10 +28,14 @@ class Trained:
         return cls(candidate, {**files, PREPARATION_FILE: json.dumps(preparation.to_json()).encode()})
 
 
+def read_preparation(folder: Path) -> Preparation:
+    return Preparation.from_json(json.loads((folder / PREPARATION_FILE).read_bytes()))
+
+
 class Member:
     def __init__(self, candidate: Candidate, weight: float, learner: Learner, folder: Path, schema: Schema) -> None:
         self.candidate, self.weight = candidate, weight
-        self.preparation = Preparation.from_json(json.loads((folder / PREPARATION_FILE).read_bytes()))
+        self.preparation = read_preparation(folder)
         self.predictor = learner.load(folder, schema.task, len(schema.labels))
 
     def predict(self, x: np.ndarray) -> np.ndarray:

@@ -113,6 +113,14 @@ class ModelFolder:
             files[path.name] = content
         return Trained(candidate, files)
 
+    def record_checksums(self) -> None:
+        """Accept the members' files as they now are, after an export has completed them."""
+        manifest = read_manifest(self.folder / MANIFEST, FORMAT)
+        for id_, checksums in self.checksums.items():
+            checksums.update({name: zlib.crc32((self.folder / id_ / name).read_bytes()) for name in checksums})
+            manifest["members"][id_]["files"] = checksums
+        (self.folder / MANIFEST).write_text(json.dumps(manifest, indent=1))
+
     def _member(self, id_: str, weight: float, trust: bool) -> Member:
         candidate = self.trained(id_).candidate
         learner = learner_of(candidate)

@@ -206,6 +206,6 @@ def concluded(outcome: "Outcome", data: Any, trust: bool) -> Result:
         raise outcome.interrupt
     # With copy-on-write this costs nothing, and later changes to the user's table do not reach a later fit.
     data = data.copy(deep=False) if isinstance(data, pd.DataFrame) else data
-    result = Result(outcome.folder.absolute(), ModelChoice(data=data, trust=trust))
+    result = Result(outcome.folder.absolute(), ModelChoice(data=data, trust=trust, data_is_checked=True))
     vars(result)["summary"] = outcome.leaderboard
     return result

@@ -1,16 +1,14 @@
 """Getting at a run's models: the saved winner and blend, or any candidate, fitted when it is asked for."""
 
-import json
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from objectives.metrics.safe_cut import safe_cut
 from objectives.model.member import Trained
-from objectives.model.model import MANIFEST, Ensemble, Model, ModelFolder, learner_of, write_model
-from objectives.model.reproducing import reproducing_code
+from objectives.model.model import MANIFEST, Ensemble, Model, ModelFolder, write_model
 from objectives.tasks.unit import FinalFit
 from search.errors import RunError
 from search.files import replacing
@@ -19,6 +17,9 @@ from search.results.leaderboard import chosen_metric, leaderboard
 from search.results.results import Results
 from spaces.errors import InputError
 from spaces.families import FAMILIES
+
+if TYPE_CHECKING:
+    from search.running.setup import Setup
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class ModelChoice:
     trust: bool = False
     cut: float | None = None
     """Of that re-ranking, if it calls every row at one probability."""
+    data_is_checked: bool = False
+    """This is true if the run has just read `data` itself."""
 
 
 def open_model(path: Path, choice: ModelChoice) -> Model:
@@ -40,6 +43,8 @@ def open_model(path: Path, choice: ModelChoice) -> Model:
             raise InputError(
                 f"{path} is an exported model, which cannot be re-ranked. Leave out --metric, or give its run."
             )
+        if choice.data is not None:
+            raise InputError(f"{path} is an exported model, which is never fitted again. Leave out --data.")
         return ModelFolder(path).load(choice.name, choice.trust)
     with RunFolder(path) as run:
         if (
@@ -48,6 +53,7 @@ def open_model(path: Path, choice: ModelChoice) -> Model:
             and choice.name in saved.ensembles
             and _is_current(run)
         ):
+            _check_data(run, choice)
             return saved.load(choice.name, choice.trust)
         with tempfile.TemporaryDirectory() as scratch:
             _write_chosen(run, choice, Path(scratch, MODEL))
@@ -56,20 +62,15 @@ def open_model(path: Path, choice: ModelChoice) -> Model:
 
 def export_model(path: Path, choice: ModelChoice, out: Path) -> None:
     """A model folder that stands alone, with each member's parameters and the plain library code that builds it."""
+    from search.models.exporting import add_library_forms
+
     if out.exists() and not (out.is_dir() and not any(out.iterdir())):
         raise InputError(f"{out} already exists. Choose another --out.")
     with RunFolder(path) as run:
         out.parent.mkdir(parents=True, exist_ok=True)
         with replacing(out) as draft:
             _write_chosen(run, choice, draft)
-            folder, schema = ModelFolder(draft), run.schema
-            for id_, candidate in folder.candidates.items():
-                own = draft if len(folder.candidates) == 1 else draft / id_
-                (own / "params.json").write_text(
-                    json.dumps({"family": candidate.family, "params": candidate.params}, indent=1)
-                )
-                (own / "reproduce.py").write_text(reproducing_code(candidate, schema, run.options.get("seed", 0)))
-                learner_of(candidate).export(draft / id_, schema.task, len(schema.labels))
+            add_library_forms(draft, run.options.get("seed", 0))
 
 
 def saved_boosters(path: Path) -> set[str]:
@@ -115,19 +116,30 @@ def _members(run: RunFolder, results: Results, weights: Mapping[str, float], cho
     saved = saved_models(run.path)
     members = [saved.trained(id_) for id_ in weights if saved and id_ in saved.candidates]
     if missing := [id_ for id_ in weights if not (saved and id_ in saved.candidates)]:
-        from search.running.manifest import set_up_again
-
-        in_file = isinstance(choice.data, str | Path)
-        setup = set_up_again(
-            run,
-            {"data": choice.data if in_file else None},
-            None if in_file else choice.data,
-            choice.trust,
-            search=False,
-        )
+        setup = _set_up_for_a_fit(run, choice)
         for id_ in missing:
             trained = setup.evaluator.fitter.on_all_rows(FinalFit(results.records[id_].candidate))
             if isinstance(trained, str):
                 raise RunError(f"The final fit of {id_} failed with {trained}")
             members.append(trained)
+    else:
+        _check_data(run, choice)
     return members
+
+
+def _check_data(run: RunFolder, choice: ModelChoice) -> None:
+    """A saved model needs no table. But a user who gives other rows expects them to be fitted, and must be told."""
+    if choice.data is not None and not choice.data_is_checked:
+        _set_up_for_a_fit(run, choice)
+
+
+def _set_up_for_a_fit(run: RunFolder, choice: ModelChoice) -> "Setup":
+    from search.running.manifest import set_up_again
+
+    file, frame = (choice.data, None) if isinstance(choice.data, str | Path) else (None, choice.data)
+    try:
+        return set_up_again(run, {"data": file}, frame, choice.trust, search=False)
+    except InputError as error:
+        if choice.data is None:
+            raise
+        raise InputError(f"--data only says where the run's own table is now; it fits no new rows. {error}") from None

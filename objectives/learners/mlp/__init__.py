@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from objectives.learners.base import Fit, Learner, attempt
-from objectives.learners.mlp.keras_form import keras_code, save_as_keras
+from objectives.learners.mlp.keras_form import KERAS_FILE, keras_code, opening_code, save_as_keras
 from objectives.learners.mlp.network import Network
 from objectives.learners.mlp.settings import Settings
 from objectives.learners.mlp.trainee import MAX_WEIGHT, Trainee
@@ -26,8 +26,11 @@ class Mlp(Learner):
     def load(self, folder: Path, task: Task, classes: int) -> Network:
         return Network.load(folder, task)
 
-    def export(self, folder: Path, task: Task, classes: int) -> None:
-        save_as_keras(Network.load(folder, task), folder / "model.keras")
+    def export(self, folder: Path, task: Task, levels: Sequence[Sequence[str]]) -> None:
+        save_as_keras(Network.load(folder, task), folder / KERAS_FILE)
+
+    def opening_code(self, folder: Path, task: Task) -> str:
+        return opening_code(task)
 
     def plain_code(self, params: Mapping[str, Any], task: Task, seed: int) -> str:
         return keras_code(Settings.of(params), self.family.stop_of(params), task, seed)

@@ -7,6 +7,7 @@ from objectives.learners.mlp.network import OUTPUT_ACTIVATIONS, Network
 from objectives.learners.mlp.settings import Settings
 from objectives.targets import Task
 
+KERAS_FILE = "model.keras"
 LOSSES = {"binary": "binary_crossentropy", "multiclass": "sparse_categorical_crossentropy", "regression": "mse"}
 TARGETS = {
     "binary": "y is 1 for the positive class and 0 for the other",
@@ -27,6 +28,15 @@ def save_as_keras(network: Network, path: Path) -> None:
     model = keras.Sequential([keras.Input((len(network.matrices[0]) - 1,)), *layers])
     model.set_weights([part for matrix in network.matrices for part in (matrix[:-1], matrix[-1])])
     model.save(path)
+
+
+def opening_code(task: Task) -> str:
+    column = "" if task == "multiclass" else "[:, 0]"
+    return (
+        "import keras\n\n"
+        f'network = keras.saving.load_model(folder / "{KERAS_FILE}")\n'
+        f"return lambda x: network.predict(x, batch_size=2048, verbose=0){column}\n"
+    )
 
 
 def keras_code(settings: Settings, epochs: int, task: Task, seed: int) -> str:

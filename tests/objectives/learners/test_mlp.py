@@ -160,7 +160,7 @@ def test_a_saved_network_and_its_keras_model_predict_alike(keras, task, tmp_path
     activation = {"binary": "relu", "multiclass": "tanh", "regression": "elu"}[task]
     fit = trained(replace(make_fit(fold, dropout=0.2, activation=activation), save_to=tmp_path))
     np.testing.assert_array_equal(LEARNER.load(tmp_path, task, fold.classes).predict(fold.held_x), fit.scores[3])
-    LEARNER.export(tmp_path, task, fold.classes)
+    LEARNER.export(tmp_path, task, ())
     converted = keras.saving.load_model(tmp_path / "model.keras")(fold.held_x).numpy()
     np.testing.assert_allclose(np.squeeze(converted), fit.scores[3], rtol=1e-5, atol=1e-6)
 

@@ -1,0 +1,48 @@
+"""What an exported model's `predict.py` calls."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from objectives.learners.base import Predictor
+from objectives.model.model import Model, ModelFolder
+from objectives.table.new_rows import read_rows
+from search.models.predicting import write_predictions
+from spaces.errors import InputError
+
+Predict = Callable[[np.ndarray], np.ndarray]
+
+
+class LibraryCall(Predictor):
+    def __init__(self, call: Predict) -> None:
+        self.call = call
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return self.call(x)
+
+
+def with_library_files(folder: Path, openers: Mapping[str, Callable[[Path], Predict]]) -> Model:
+    """Open the model, with the script's own call in place of each member that has one.
+
+    The folder is trusted, because its script is already running.
+    """
+    model = ModelFolder(folder).load(trust=True)
+    for member in model.members:
+        if opener := openers.get(member.candidate.id):
+            member.predictor = LibraryCall(opener(folder / member.candidate.id))
+    return model
+
+
+def print_predictions(model: Model, arguments: Sequence[str]) -> None:
+    try:
+        if len(arguments) != 1:
+            raise InputError("Give one table: python predict.py rows.csv")
+        rows = read_rows(Path(arguments[0]), model.schema)
+        write_predictions(model, rows, sys.stdout)
+    except InputError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+    for note in rows.notes:
+        print(note, file=sys.stderr)
