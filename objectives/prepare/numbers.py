@@ -78,7 +78,17 @@ class Numbers:
 def _gaps(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The gaps between neighbouring values, as NaN where they are only rounding, and float32's step at each."""
     gaps, sizes = np.diff(ordered), np.abs(ordered[..., 1:])
-    return np.where(gaps > 1e-15 * sizes, gaps, np.nan), FLOAT32_STEP * sizes
+    # Arithmetic leaves gaps that are minute beside both the values and their range. Those are not worth seeing.
+    width = _usual_range(ordered)
+    is_rounding = (gaps <= 1e-13 * width) | ((gaps < 1e-9 * sizes) & (gaps < 1e-6 * width)) | (gaps < 1e-15 * sizes)
+    return np.where(is_rounding, np.nan, gaps), FLOAT32_STEP * sizes
+
+
+def _usual_range(ordered: np.ndarray) -> np.ndarray:
+    """The range of the middle 80% of sorted values or, if those are all equal, of them all."""
+    last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=-1, keepdims=True) - 1, 0)
+    least, low, high, most = (np.take_along_axis(ordered, last * tenths // 10, -1) for tenths in (0, 1, 9, 10))
+    return np.where(high > low, high - low, most - least)
 
 
 def _is_blurred(ordered: np.ndarray) -> np.ndarray:

@@ -37,7 +37,7 @@ class TargetScale:
     spread: float = 1.0
     log_unit: float | None = None
     """If set, the learner fits log(1 + y / log_unit)."""
-    log_limit: float | None = None
+    log_limit: float = 0.0
     factor: float = 1.0
     """The mean of a logarithm lies below the logarithm of the mean. `restoring` finds what makes up for that."""
     non_negative: bool = False
