@@ -16,9 +16,10 @@ import numpy as np
 
 from objectives.learners.arrays import as_scores, saved_arrays
 from objectives.learners.base import Fit, Learner, attempt
-from objectives.learners.growing import NO_LIMIT, Direct, Plain, Rows
+from objectives.learners.growing import NO_LIMIT, Direct, Plain, Rows, tree_under
 from objectives.learners.scikit import Call, quietly, refuse
 from objectives.learners.trees import Trees, impurity_importances
+from objectives.private.sklearn import check_params
 from objectives.targets import Task
 
 
@@ -60,7 +61,7 @@ class Forest(Learner):
         for fit in fits:
             with attempt(fit):
                 model = self._model(fit, fit.stops[-1])
-                model._validate_params()
+                check_params(model)
                 shared = Direct.serves(model, fit.params) and repr({**fit.params, "max_depth": None})
                 groups[fit.fold, fit.seed, shared or id(fit)].append(fit)
         for group in groups.values():
@@ -114,12 +115,13 @@ class SingleTree(Forest):
 def _at_each_depth(grower: Direct | Plain, held_x: np.ndarray, depths: list[int], number: int) -> list[Grown]:
     """One of the forest's trees under each of the rising depth limits."""
     trees: list[Grown] = []
-    for last_depth, depth in zip([0, *depths], depths, strict=False):
-        # Strictly short of it: at the limit a node might have drawn columns, which changes every later draw.
-        if trees and trees[-1].tree.max_depth < last_depth:
+    limited = None
+    for depth in depths:
+        shallower, limited = limited, tree_under(depth, grower, number, limited)
+        if limited is shallower:
             trees.append(trees[-1])
             continue
         started = time.perf_counter()
-        tree = grower.tree(number, depth)
-        trees.append(Grown(tree, tree.predict(held_x), time.perf_counter() - started))
+        outputs = limited.tree.predict(held_x)
+        trees.append(Grown(limited.tree, outputs, limited.seconds + time.perf_counter() - started))
     return trees

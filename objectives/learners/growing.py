@@ -6,17 +6,24 @@ compiled builder itself. Those names are private: hence the pinned minor version
 
 import math
 import threading
+import time
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.ensemble._bootstrap import _get_n_samples_bootstrap
-from sklearn.ensemble._forest import _generate_sample_indices
-from sklearn.tree._classes import CRITERIA_CLF, CRITERIA_REG, DENSE_SPLITTERS
-from sklearn.tree._tree import DepthFirstTreeBuilder, Tree
 
 from objectives.learners.base import Fold
 from objectives.learners.scikit import classes_in
+from objectives.private.sklearn import (
+    CRITERIA_CLF,
+    CRITERIA_REG,
+    DENSE_SPLITTERS,
+    DepthFirstTreeBuilder,
+    Tree,
+    bootstrap_rows,
+    bootstrap_size,
+    columns_with_missing,
+)
 from spaces.family import names
 
 NO_LIMIT = np.iinfo(np.int32).max
@@ -33,7 +40,7 @@ class Rows:
         # By column, because a split reads one column of many rows.
         self.x = np.asfortranarray(fold.x, dtype=np.float32)
         self.held_x = np.ascontiguousarray(fold.held_x, dtype=np.float32)
-        self.has_missing = tree._compute_missing_values_in_feature_mask(self.x)
+        self.has_missing = columns_with_missing(tree, self.x)
         self.present = classes_in(fold.y, fold.task)
         y = fold.y if fold.task == "regression" else np.searchsorted(self.present, fold.y)
         self.y = np.array(y, dtype=float).reshape(-1, 1)
@@ -64,7 +71,7 @@ class Direct(threading.local):
         count, columns = fold.x.shape
         self.random = np.random.RandomState(model.random_state)
         self.seeds = self.random.randint(NO_LIMIT, size=model.n_estimators)
-        self.drawn = _get_n_samples_bootstrap(count, model.max_samples, fold.weights)
+        self.drawn = bootstrap_size(count, model.max_samples, fold.weights)
         self.columns_tried = _columns_tried(model.max_features, columns)
         self.leaf_rows = _rows(model.min_samples_leaf, count)
         self.split_rows = max(_rows(model.min_samples_split, count), 2 * self.leaf_rows)
@@ -99,8 +106,28 @@ class Direct(threading.local):
             return self.weights
         self.random.seed(self.seeds[number])
         count = len(self.rows.y)
-        drawn = _generate_sample_indices(self.random, count, self.drawn, self.weights)
+        drawn = bootstrap_rows(self.random, count, self.drawn, self.weights)
         return np.bincount(drawn, minlength=count).astype(float)
+
+
+class LimitedTree(NamedTuple):
+    tree: Tree
+    limit: int
+    """This is the depth limit that it was grown under."""
+    seconds: float
+
+
+def tree_under(limit: int, grower: Direct | Plain, number: int, shallower: LimitedTree | None) -> LimitedTree:
+    """Grow one of a forest's trees, unless `shallower`, the same tree under a lower limit, is already the answer.
+
+    It must have ended strictly short of its limit. At the limit a node might have drawn columns, which would change
+    every later draw.
+    """
+    if shallower and shallower.tree.max_depth < shallower.limit:
+        return shallower
+    started = time.perf_counter()
+    tree = grower.tree(number, limit)
+    return LimitedTree(tree, limit, time.perf_counter() - started)
 
 
 def _rows(given: float, count: int) -> int:

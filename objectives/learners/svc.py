@@ -13,6 +13,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from objectives.learners.arrays import saved_arrays
 from objectives.learners.base import Fit
 from objectives.learners.scikit import Call, Model, OneFit, refuse
+from objectives.private.sklearn import kernel_gamma
 from objectives.targets import Task
 
 INNER_FOLDS = 5
@@ -74,7 +75,7 @@ class SupportVectors(OneFit):
         if fold.task != "regression":
             model.set_params(cv=_inner_folds(fold.y))
         svm, lines = _unwrap(model.fit(fold.x, fold.y, sample_weight=fold.weights))
-        shape = np.array([svm._gamma, svm.degree, svm.coef0])
+        shape = np.array([kernel_gamma(svm), svm.degree, svm.coef0])
         fitted = (svm.support_vectors_, svm.n_support_, svm.dual_coef_, svm.intercept_)
         return Machine(fold.task, fold.classes, present, svm.kernel, shape, *fitted, np.array(lines))
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.tree._tree import NODE_DTYPE, TREE_LEAF, Tree
 
 from objectives.learners.arrays import save_arrays
 from objectives.learners.scikit import Model
+from objectives.private.sklearn import NODE_DTYPE, TREE_LEAF, Tree
 from objectives.targets import Task
 
 SPLIT_FIELDS = {

@@ -1,7 +1,5 @@
 """XGBoost: one binned matrix a fold, every tree count from one fit, and depth limits that were never reached."""
 
-import itertools
-import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,13 +10,12 @@ import xgboost
 
 from objectives.learners.base import Fit, Fold, Learner, Predictor, attempt
 from objectives.learners.boosting import constructor_code, on_fold, own_loss, probabilities, refuse_with_constraints
+from objectives.learners.xgboost_depths import HISTOGRAM, deepest_first, depth_limit, shares_depths
 from objectives.private.xgboost import add_tree_unchecked
 from objectives.targets import Task
 
 OBJECTIVES = {"binary": "binary:logistic", "multiclass": "multi:softprob", "regression": "reg:squarederror"}
 MODEL_FILE = "xgboost.ubj"
-LARGE_ROWS = 2000
-HISTOGRAM = (None, "auto", "hist")
 
 
 class XGBoost(Learner):
@@ -28,14 +25,11 @@ class XGBoost(Learner):
             recipe = repr({**fit.params, "max_depth": None}) if shares_depths(fit.params) else id(fit)
             alike[fit.fold, recipe].append(fit)
         for group in alike.values():
-            waiting = sorted(group, key=lambda fit: depth_limit(fit.params))
-            while waiting:
-                with attempt(deepest := waiting.pop()):
-                    booster = _grow(deepest)
-                    if deepest.save_to:
-                        booster.save_model(deepest.save_to / MODEL_FILE)
-                    if waiting and not deepest.failure:
-                        waiting = _share(deepest, booster, waiting)
+            rows = len(group[0].fold.y)
+            for deepest, _, answered in deepest_first(group, _limit_of, _attempted, _has_stops_for, rows):
+                for fit in answered:
+                    for stop in fit.stops:
+                        fit.reach(stop, deepest.scores[stop], deepest.seconds[stop])
 
     def load(self, folder: Path, task: Task, classes: int) -> Predictor:
         return Trees(xgboost.Booster(model_file=bytearray((folder / MODEL_FILE).read_bytes())))
@@ -62,6 +56,22 @@ class Trees(Predictor):
     def importances(self) -> np.ndarray:
         gains = self.booster.get_score(importance_type="total_gain")
         return np.array([gains.get(f"f{column}", 0.0) for column in range(self.booster.num_features())])
+
+
+def _limit_of(fit: Fit) -> float:
+    return depth_limit(fit.params)
+
+
+def _has_stops_for(grown: Fit, other: Fit) -> bool:
+    return set(other.stops) <= grown.scores.keys()
+
+
+def _attempted(fit: Fit) -> xgboost.Booster | None:
+    with attempt(fit):
+        booster = _grow(fit)
+        if fit.save_to:
+            booster.save_model(fit.save_to / MODEL_FILE)
+    return None if fit.failure else booster
 
 
 def _grow(fit: Fit) -> xgboost.Booster:
@@ -109,41 +119,3 @@ def _matrices(fold: Fold, params: Mapping[str, Any], threads: int) -> tuple[xgbo
     if (key := ("xgboost", max_bin)) not in fold.cache:
         fold.cache[key] = xgboost.QuantileDMatrix(fold.x, fold.y, weight=fold.weights, max_bin=max_bin, **options)
     return fold.cache[key], held
-
-
-def shares_depths(params: Mapping[str, Any]) -> bool:
-    """Only trees that grow level by level, and are not pruned afterwards, show how deep they went."""
-    return (
-        params.get("tree_method") in HISTOGRAM
-        and params.get("grow_policy") in (None, "depthwise")
-        and params.get("multi_strategy") is None
-    )
-
-
-def depth_limit(params: Mapping[str, Any]) -> float:
-    limit = params.get("max_depth")
-    return 6 if limit is None else limit or math.inf
-
-
-def first_unreached_depth(booster: xgboost.Booster) -> int:
-    """Under this depth limit, or any up to its own, the booster would have grown the same trees.
-
-    The test is strict: a leaf exactly at the limit saves the column sampler a draw, and the trees after it differ.
-    """
-    trees = "".join(booster.get_dump())  # indented by a tab a level
-    return next(depth for depth in itertools.count(1) if "\t" * depth not in trees)
-
-
-def _share(deepest: Fit, booster: xgboost.Booster, others: list[Fit]) -> list[Fit]:
-    """Answer the fits whose depth limit no leaf reached, and return the rest."""
-    # Large trees are slow to dump, and the first alone usually shows that they reached every limit.
-    if len(deepest.fold.y) > LARGE_ROWS and first_unreached_depth(booster[:1]) > depth_limit(others[-1].params):
-        return others
-    least, rest = first_unreached_depth(booster), []
-    for fit in others:
-        if least <= depth_limit(fit.params) < math.inf and set(fit.stops) <= deepest.scores.keys():
-            for stop in fit.stops:
-                fit.reach(stop, deepest.scores[stop], deepest.seconds[stop])
-        else:
-            rest.append(fit)
-    return rest

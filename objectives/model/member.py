@@ -34,9 +34,14 @@ def read_preparation(folder: Path) -> Preparation:
 
 class Member:
     def __init__(self, candidate: Candidate, weight: float, learner: Learner, folder: Path, schema: Schema) -> None:
-        self.candidate, self.weight = candidate, weight
+        self.candidate, self.weight, self.task = candidate, weight, schema.task
         self.preparation = read_preparation(folder)
         self.predictor = learner.load(folder, schema.task, len(schema.labels))
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        return self.preparation.predict(self.predictor.predict, x)
+        return self.preparation.predict(self._learners_scores, x)
+
+    def _learners_scores(self, prepared: np.ndarray) -> np.ndarray:
+        """Some objectives, such as squared error on two classes, can stray past 0 or 1 on a row that is new."""
+        scores = self.predictor.predict(prepared)
+        return scores if self.task == "regression" else np.clip(scores, 0, 1)

@@ -10,20 +10,19 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-SHARERS = {
-    "xgboost": ("xgboost:XGBoost", "XGBClassifier XGBRegressor"),
-    "lightgbm": ("lightgbm:LightGBM", "LGBMClassifier LGBMRegressor"),
-    "sklearn.ensemble._forest": (
-        "forest:Forest",
-        "RandomForestClassifier RandomForestRegressor ExtraTreesClassifier ExtraTreesRegressor",
-    ),
-    "sklearn.ensemble._gb": ("ensembles:GradientBoosting", "GradientBoostingClassifier GradientBoostingRegressor"),
-    "sklearn.ensemble._hist_gradient_boosting": (
+SHARERS = (
+    ("xgboost", "xgboost:XGBoost", "XGBClassifier XGBRegressor"),
+    ("lightgbm", "lightgbm:LightGBM", "LGBMClassifier LGBMRegressor"),
+    ("sklearn.ensemble", "forest:Forest", "RandomForestClassifier RandomForestRegressor"),
+    ("sklearn.ensemble", "forest:Forest", "ExtraTreesClassifier ExtraTreesRegressor"),
+    ("sklearn.ensemble", "ensembles:GradientBoosting", "GradientBoostingClassifier GradientBoostingRegressor"),
+    (
+        "sklearn.ensemble",
         "ensembles:HistGradientBoosting",
         "HistGradientBoostingClassifier HistGradientBoostingRegressor",
     ),
-}
-"""By the package that defines them. Classes are named, not imported, so that no other library is loaded."""
+)
+"""Each row has a package, a sharer and its classes. These are named and not imported, so no other library is loaded."""
 MOST_BINNINGS = 8
 
 
@@ -105,7 +104,7 @@ def _sharer(name: str) -> Sharer:
 
 def sharer_for(kind: type) -> Sharer | None:
     """For the libraries' own classes only: a subclass may fit or predict in a way of its own."""
-    for package, (sharer, names) in SHARERS.items():
+    for package, sharer, names in SHARERS:
         if f"{kind.__module__}.".startswith(f"{package}.") and kind.__name__ in names.split():
             return _sharer(sharer)
     return None

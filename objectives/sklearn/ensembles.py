@@ -7,6 +7,7 @@ from typing import Any
 
 from sklearn.base import clone
 
+from objectives.private.sklearn import first_stages
 from objectives.sklearn.base import Grown, Sharer, Size, Training
 
 EARLY_STOPPING_ABOVE_ROWS = 10_000
@@ -46,4 +47,4 @@ class HistGradientBoosting(Ensemble):
         return rows <= EARLY_STOPPING_ABOVE_ROWS if stops_early == "auto" else not stops_early
 
     def first(self, model: Any, trees: int) -> dict[str, Any]:
-        return {"_predictors": model._predictors[:trees]}
+        return first_stages(model, trees)

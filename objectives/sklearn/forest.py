@@ -1,10 +1,10 @@
 """scikit-learn's forests: every tree count from one pass, and trees that a higher depth limit would not change."""
 
 import math
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,10 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils import check_array, check_random_state
 
 from objectives.learners.base import Fold
-from objectives.learners.growing import NO_LIMIT, Direct
+from objectives.learners.growing import NO_LIMIT, Direct, LimitedTree, tree_under
+from objectives.private.sklearn import row_weights
 from objectives.sklearn.base import Grown, Size, Training
 from objectives.sklearn.ensembles import Ensemble
-
-Timed = tuple[Any, float]
 
 
 class Forest(Ensemble):
@@ -45,15 +44,17 @@ class Forest(Ensemble):
         forest = clone(model).set_params(n_estimators=1, max_depth=1, n_jobs=None)
         forest.fit(training.x, training.y, **training.fit_params).set_params(n_jobs=model.n_jobs)
         grower = self._grower(forest, training, max(max(sizes).trees for sizes in by_depth.values()))
-        threads, trees = effective_n_jobs(model.n_jobs), list[Timed]()
+        threads, trees = effective_n_jobs(model.n_jobs), list[LimitedTree]()
         with ThreadPoolExecutor(threads) as pool:
             for depth, sizes in by_depth.items():
-                grow = partial(self._tree, grower, forest.estimators_[0], depth, trees)
-                trees = list((pool.map if threads > 1 else map)(grow, range(max(sizes).trees)))  # type: ignore[operator]
+                grow = partial(tree_under, int(min(depth, NO_LIMIT)), grower)
+                numbers, shallower = range(max(sizes).trees), chain(trees, repeat(None))
+                trees = list((pool.map if threads > 1 else map)(grow, numbers, shallower))  # type: ignore[operator]
+                estimators = self._estimators(forest.estimators_[0], trees, grower.seeds, depth)
                 for size in sizes:
-                    estimators, seconds = zip(*trees[: size.trees], strict=True)
-                    own = {"estimators_": list(estimators), "n_estimators": size.trees, **_limited_to(depth)}
-                    yield Grown(self.with_params(forest, own), [size], sum(seconds) / threads)
+                    own = {"estimators_": estimators[: size.trees], "n_estimators": size.trees, **_limited_to(depth)}
+                    seconds = sum(tree.seconds for tree in trees[: size.trees]) / threads
+                    yield Grown(self.with_params(forest, own), [size], seconds)
 
     def _grower(self, forest: Any, training: Training, trees: int) -> Direct:
         params = {name: value.item() for name, value in vars(forest).items() if isinstance(value, np.generic)}
@@ -62,21 +63,17 @@ class Forest(Ensemble):
         x, y = check_array(training.x, dtype=np.float32, ensure_all_finite=False), np.asarray(training.y)
         if is_classifier(forest):
             y, classes = np.searchsorted(forest.classes_, y), forest.n_classes_
-            fold = Fold("multiclass", classes, x, y, forest._sample_weight, x[:0], ())
+            fold = Fold("multiclass", classes, x, y, row_weights(forest), x[:0], ())
         else:
-            fold = Fold("regression", 0, x, y, forest._sample_weight, x[:0], ())
+            fold = Fold("regression", 0, x, y, row_weights(forest), x[:0], ())
         return Direct(self.with_params(forest, {**params, "n_estimators": trees}), fold)
 
-    def _tree(self, grower: Direct, stump: Any, depth: float, shallower: Sequence[Timed], number: int) -> Timed:
-        own = {**_limited_to(depth), "random_state": int(grower.seeds[number])}
-        if number < len(shallower):
-            before, seconds = shallower[number]
-            # Strictly short of its limit: at the limit a node might have drawn columns, which changes later draws.
-            if before.tree_.max_depth < before.max_depth:
-                return self.with_params(before, own), seconds
-        started = time.perf_counter()
-        tree = grower.tree(number, int(min(depth, NO_LIMIT)))
-        return self.with_params(stump, {**own, "tree_": tree}), time.perf_counter() - started
+    def _estimators(self, stump: Any, trees: Sequence[LimitedTree], seeds: np.ndarray, depth: float) -> list[Any]:
+        """Wrap each tree in the estimator that the library's own forest would hold."""
+        return [
+            self.with_params(stump, {**_limited_to(depth), "random_state": int(seed), "tree_": limited.tree})
+            for limited, seed in zip(trees, seeds, strict=False)
+        ]
 
 
 def _limited_to(depth: float) -> dict[str, Any]:

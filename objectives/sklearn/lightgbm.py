@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import lightgbm
-from lightgbm.basic import _ConfigAliases
 
+from objectives.private.lightgbm import names_for, second_copy, start_booster
 from objectives.sklearn.base import Grown, Sharer, Size, Training
 from spaces.family import names
 
@@ -20,7 +20,7 @@ class LightGBM(Sharer):
     )
 
     def __init__(self) -> None:
-        aliases = _ConfigAliases.get("num_iterations", "early_stopping_round", "boosting", "objective")
+        aliases = names_for("num_iterations", "early_stopping_round", "boosting", "objective")
         self.overriding = aliases - {"n_estimators", "boosting_type", "objective"}
 
     def serves(self, params: Mapping[str, Any], rows: int) -> bool:
@@ -28,18 +28,16 @@ class LightGBM(Sharer):
         return plain_boosting and self.overriding.isdisjoint(params)
 
     def with_params(self, model: Any, params: Mapping[str, Any]) -> Any:
-        """The wrapper keeps a second copy of whatever was given to `set_params`."""
-        others = {name: params.get(name, value) for name, value in model._other_params.items()}
-        return super().with_params(model, {**params, "_other_params": others})
+        return super().with_params(model, {**params, **second_copy(model, params)})
 
     def grow(self, model: Any, training: Training, sizes: Sequence[Size]) -> Iterator[Grown]:
         model, data = self.binned(model, training, _start)
-        model._Booster = lightgbm.Booster(model._process_params(stage="fit"), data)
+        booster = start_booster(model, data)
         grown, seconds = 0, 0.0
         for size in sorted(sizes):
             started = time.perf_counter()
             for _ in range(grown, size.trees):
-                model._Booster.update()
+                booster.update()
             grown, seconds = size.trees, seconds + time.perf_counter() - started
             yield Grown(model, [size], seconds)
 

@@ -4,7 +4,6 @@ Each gives scikit-learn's number to the last bit, or ties would be ordered diffe
 operations, and are not our own metrics. Anything unusual is left to the metric itself.
 """
 
-import copy
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -12,7 +11,8 @@ from typing import Any
 import numpy as np
 from scipy.integrate import trapezoid
 from sklearn import metrics
-from sklearn.metrics._scorer import _MultimetricScorer, _Scorer
+
+from objectives.private.sklearn import MultimetricScorer, Scorer, metric_in, scorers_in, with_metric, with_scorers
 
 MOST_ROWS = 5000
 MOST_REMEMBERED = 10_000
@@ -27,18 +27,16 @@ OF_CONFUSION = (
 )
 
 
-def quickened(scorer: Any) -> Any:
+def quickened(scorer: Callable) -> Callable:
     """A scorer that gives the same scores."""
-    if type(scorer) not in (_Scorer, _MultimetricScorer):
+    if type(scorer) is MultimetricScorer:
+        return with_scorers(scorer, {name: quickened(one) for name, one in scorers_in(scorer).items()})
+    if type(scorer) is not Scorer:
         return scorer
-    scorer = copy.copy(scorer)
-    if isinstance(scorer, _MultimetricScorer):
-        scorer._scorers = {name: quickened(one) for name, one in scorer._scorers.items()}
-    elif scorer._score_func in OF_CONFUSION:
-        scorer._score_func = _remembering(scorer._score_func)
-    elif scorer._score_func in OF_TWO_CLASSES:
-        scorer._score_func = _direct(scorer._score_func, OF_TWO_CLASSES[scorer._score_func])
-    return scorer
+    metric = metric_in(scorer)
+    if metric in OF_CONFUSION:
+        return with_metric(scorer, _remembering(metric))
+    return with_metric(scorer, _direct(metric, OF_TWO_CLASSES[metric])) if metric in OF_TWO_CLASSES else scorer
 
 
 def _remembering(metric: Callable) -> Callable:

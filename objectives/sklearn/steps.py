@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline, _fit_transform_one
+from sklearn.pipeline import Pipeline
 
+from objectives.private.sklearn import fit_transform_one
 from objectives.sklearn.base import Training
 
 BYTES_A_CELL = 20
@@ -45,7 +46,7 @@ class Stage:
         started, x = time.perf_counter(), self.x
         if _transforms(step):
             routed = dict.fromkeys(("fit", "fit_transform"), fit_params)
-            x, step = _fit_transform_one(clone(step), *copy.deepcopy((x, self.y)), weight=None, params=routed)
+            x, step = fit_transform_one(clone(step), *copy.deepcopy((x, self.y)), weight=None, params=routed)
         return Stage(key, x, self.y, self, step, self.seconds + time.perf_counter() - started)
 
     def rows_to_score(self, part: str) -> Any:

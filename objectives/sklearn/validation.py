@@ -10,18 +10,27 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.metrics._scorer import _MultimetricScorer, _PassthroughScorer, _Scorer
-from sklearn.model_selection._validation import _fit_and_score, _score
-from sklearn.utils import _safe_indexing, get_tags
-from sklearn.utils.validation import _check_method_params
+from sklearn.utils import get_tags
 
+from objectives.private.sklearn import (
+    MultimetricScorer,
+    PassthroughScorer,
+    Scorer,
+    check_method_params,
+    check_params,
+    check_steps,
+    fit_and_score,
+    safe_indexing,
+    score,
+    scorers_in,
+)
 from objectives.sklearn.base import sharer_for
 from objectives.sklearn.groups import Group, Member
 from objectives.sklearn.quick import quickened
 from objectives.sklearn.steps import KeptStages, Stage, params_of, steps_of
 
 Outcome = dict[str, Any]
-"""One candidate on one fold, as scikit-learn's `_fit_and_score` describes it."""
+"""One candidate on one fold, as scikit-learn's own loop describes it."""
 CACHE_BYTES = 1_000_000_000
 
 
@@ -54,7 +63,7 @@ class Validation:
 
     def _plain(self, member: Member, split: int) -> Outcome:
         train, test = self.splits[split]
-        return _fit_and_score(
+        return fit_and_score(
             clone(self.estimator),
             self.x,
             self.y,
@@ -79,8 +88,8 @@ class Validation:
             model = clone(self.estimator).set_params(**clone(first.params, safe=False))
             steps = steps_of(model)
             if len(steps) > 1:
-                model._validate_params()
-                model._validate_steps()
+                check_params(model)
+                check_steps(model)
             last = steps[-1][1]
             if self.threads and first.share and type(last).__module__.startswith(("xgboost", "lightgbm")):
                 last.set_params(n_jobs=self.threads if (last.n_jobs or -1) < 0 else last.n_jobs)
@@ -89,7 +98,7 @@ class Validation:
 
     def _shared(self, model: Any, group: Group, split: int) -> Iterator[tuple[int, Outcome]]:
         *first, (name, last) = steps_of(model)
-        fit_params = _check_method_params(self.x, self.fit_params, self.splits[split][0])
+        fit_params = check_method_params(self.x, self.fit_params, self.splits[split][0])
         stage = self._stage(first, group, split, fit_params)
         training = stage.training(params_of(name, fit_params))
         shares = {member.candidate: member.share for member in group.members if member.share}
@@ -115,11 +124,11 @@ class Validation:
 
     def _rows(self, key: int, split: int) -> Stage:
         train, test = self.splits[split]
-        x = _safe_indexing(self.x, train)
-        return Stage(key, x, self._labels(train), scored={"train": x, "test": _safe_indexing(self.x, test)})
+        x = safe_indexing(self.x, train)
+        return Stage(key, x, self._labels(train), scored={"train": x, "test": safe_indexing(self.x, test)})
 
     def _labels(self, rows: np.ndarray) -> Any:
-        return None if self.y is None else _safe_indexing(self.y, rows)
+        return None if self.y is None else safe_indexing(self.y, rows)
 
     def _scored(self, model: Any, last: Any, stage: Stage, split: int, seconds: float) -> Outcome:
         outcome: Outcome = {"fit_error": None, "fit_time": stage.seconds + seconds}
@@ -130,16 +139,16 @@ class Validation:
         train, test = self.splits[split]
         for part, rows in {"test": test, **({"train": train} if self.train_scores else {})}.items():
             started = time.perf_counter()
-            x, params = copy.deepcopy(stage.rows_to_score(part)), _check_method_params(self.x, self.score_params, rows)
-            outcome[f"{part}_scores"] = _score(last, x, self._labels(rows), self._quick, params, self.error_score)
+            x, params = copy.deepcopy(stage.rows_to_score(part)), check_method_params(self.x, self.score_params, rows)
+            outcome[f"{part}_scores"] = score(last, x, self._labels(rows), self._quick, params, self.error_score)
             outcome.setdefault("score_time", time.perf_counter() - started)
         return outcome
 
     @cached_property
     def _sees_only_predictions(self) -> bool:
         """Any other scorer may look into the estimator, so it gets each candidate's own, and the rows as they came."""
-        scorers = self.scorer._scorers.values() if isinstance(self.scorer, _MultimetricScorer) else [self.scorer]
-        return all(type(scorer) in (_Scorer, _PassthroughScorer) for scorer in scorers)
+        scorers = scorers_in(self.scorer).values() if isinstance(self.scorer, MultimetricScorer) else [self.scorer]
+        return all(type(scorer) in (Scorer, PassthroughScorer) for scorer in scorers)
 
     @cached_property
     def _quick(self) -> Any:

@@ -7,7 +7,9 @@ from typing import Any
 
 import xgboost
 
-from objectives.learners.xgboost import add_trees, depth_limit, first_unreached_depth
+from objectives.learners.xgboost import add_trees
+from objectives.learners.xgboost_depths import deepest_first, depth_limit, shares_depths
+from objectives.private.xgboost import holding, matrix_made_by
 from objectives.sklearn.base import Grown, Sharer, Size, Training
 from spaces.family import names
 
@@ -33,9 +35,7 @@ class XGBoost(Sharer):
         return DEFAULT_TREES if params[self.stop] is None else params[self.stop]
 
     def depth(self, params: Mapping[str, Any]) -> Any:
-        """The exact method prunes after growing, so its trees do not show how deep they went."""
-        by_level = params["tree_method"] in (None, "auto", "hist") and params["grow_policy"] in (None, "depthwise")
-        return depth_limit(params) if by_level and params["multi_strategy"] is None else None
+        return depth_limit(params) if shares_depths(params) else None
 
     def grow(self, model: Any, training: Training, sizes: Sequence[Size]) -> Iterator[Grown]:
         with xgboost.config_context(verbosity=model.verbosity):
@@ -43,31 +43,33 @@ class XGBoost(Sharer):
         params = model.get_xgb_params()
         if getattr(model, "n_classes_", 0) > 2:
             params["num_class"] = model.n_classes_
-        shares_depth, waiting = len({size.depth for size in sizes}) > 1, set(sizes)
-        while waiting:
-            depth, most = max((size.depth, size.trees) for size in waiting)
-            started = time.perf_counter()
-            booster = _boost(params | ({"max_depth": _as_parameter(depth)} if shares_depth else {}), matrix, most)
-            a_tree = (time.perf_counter() - started) / most
-            least = first_unreached_depth(booster) if any(size.depth < depth for size in waiting) else depth
-            answered = {size for size in waiting if size.trees <= most and size.depth >= min(least, depth)}
-            waiting -= answered
+        several_depths, seconds = len({size.depth for size in sizes}) > 1, {}
+
+        def boost(size: Size) -> xgboost.Booster:
+            started, limit = time.perf_counter(), {"max_depth": _as_parameter(size.depth)} if several_depths else {}
+            booster = _boost(params | limit, matrix, size.trees)
+            seconds[size] = time.perf_counter() - started
+            return booster
+
+        # Within one depth the most trees come last, and so are grown first.
+        for deepest, booster, others in deepest_first(sorted(sizes), _depth, boost, _has_trees_for, matrix.num_row()):
+            answered = [deepest, *others]
             for trees in {size.trees for size in answered}:
-                fitted = self.with_params(model, {"_Booster": booster if trees == most else booster[:trees]})
-                yield Grown(fitted, [size for size in answered if size.trees == trees], a_tree * trees)
+                fitted = self.with_params(model, holding(booster if trees == deepest.trees else booster[:trees]))
+                alike = [size for size in answered if size.trees == trees]
+                yield Grown(fitted, alike, seconds[deepest] * trees / deepest.trees)
+
+
+def _depth(size: Size) -> float:
+    return size.depth
+
+
+def _has_trees_for(grown: Size, other: Size) -> bool:
+    return other.trees <= grown.trees
 
 
 def _start(model: Any, training: Training) -> xgboost.DMatrix:
-    made = []
-
-    def keep(**arguments: Any) -> xgboost.DMatrix:
-        made.append(type(model)._create_dmatrix(model, **arguments))
-        return made[-1]
-
-    model._create_dmatrix = keep
-    model.fit(training.x, training.y, **training.fit_params)
-    del model._create_dmatrix
-    return made[0]
+    return matrix_made_by(model, lambda: model.fit(training.x, training.y, **training.fit_params))
 
 
 def _boost(params: Mapping[str, Any], matrix: xgboost.DMatrix, trees: int) -> xgboost.Booster:

@@ -10,14 +10,11 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import _fit_context, clone, is_classifier
-from sklearn.metrics._scorer import _MultimetricScorer
+from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GridSearchCV, ParameterGrid, ParameterSampler, check_cv
-from sklearn.model_selection._validation import _insert_error_scores, _warn_or_raise_about_fit_failures
-from sklearn.utils import get_tags
-from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import _check_method_params, indexable
+from sklearn.utils import get_tags, indexable
 
+from objectives.private import sklearn as private
 from objectives.sklearn.validation import Validation
 from search.cv.running import Place, cross_validate
 from search.cv.scorers import OurMetricNames, with_our_scorers
@@ -48,13 +45,13 @@ class SearchCV(GridSearchCV):
     """
 
     _parameter_constraints: ClassVar[dict] = {
-        **GridSearchCV._parameter_constraints,
-        "scoring": [*GridSearchCV._parameter_constraints["scoring"], OurMetricNames()],
-        "n_iter": [Interval(Integral, 1, None, closed="left"), None],
+        **private.SEARCH_CONSTRAINTS,
+        "scoring": [*private.SEARCH_CONSTRAINTS["scoring"], OurMetricNames()],
+        "n_iter": [private.Interval(Integral, 1, None, closed="left"), None],
         "random_state": ["random_state"],
-        "time": [Interval(Real, 0, None, closed="neither"), str, None],
+        "time": [private.Interval(Real, 0, None, closed="neither"), str, None],
         "address": [str, None],
-        "backend": [StrOptions(set(BACKENDS))],
+        "backend": [private.StrOptions(set(BACKENDS))],
     }
 
     def __init__(
@@ -97,9 +94,9 @@ class SearchCV(GridSearchCV):
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """`params` go to the estimator, the scorer and the splitter, as in `GridSearchCV.fit`."""
         # Callbacks are promised a hook around every single fit, which only scikit-learn's own loop can give.
-        return super().fit(X, y, **params) if hasattr(self, "_skl_callbacks") else self._fit(X, y, params)
+        return super().fit(X, y, **params) if private.has_callbacks(self) else self._fit(X, y, params)
 
-    @_fit_context(prefer_skip_nested_validation=False)
+    @private.fit_context(prefer_skip_nested_validation=False)
     def _fit(self, x: Any, y: Any, params: dict[str, Any]) -> Self:
         options = Options.of({"time": self.time, "address": self.address, "backend": self.backend})
         validation = self._validation(x, y, params)
@@ -122,7 +119,7 @@ class SearchCV(GridSearchCV):
     def _validation(self, x: Any, y: Any, params: dict[str, Any]) -> Validation:
         scorer, _ = self._get_scorers()
         x, y = indexable(x, y)
-        routed = self._get_routed_params_for_fit(_check_method_params(x, params=params))
+        routed = private.routed_params_for_fit(self, private.check_method_params(x, params=params))
         cv = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         self.n_splits_ = cv.get_n_splits(x, y, **routed.splitter.split)
         splits = [(np.asarray(train), np.asarray(test)) for train, test in cv.split(x, y, **routed.splitter.split)]
@@ -138,7 +135,7 @@ class SearchCV(GridSearchCV):
         """And their number."""
         if self.n_iter is not None or self.time is not None:
             drawn = ParameterSampler(self.param_grid, self.n_iter or sys.maxsize, random_state=self.random_state)
-            if self.n_iter or not drawn._is_all_lists():
+            if self.n_iter or not private.is_all_lists(drawn):
                 return drawn, len(drawn) if self.n_iter else math.inf
         return (grid := ParameterGrid(self.param_grid)), len(grid)
 
@@ -147,19 +144,21 @@ class SearchCV(GridSearchCV):
         outcomes = [ledger.outcomes[candidate][split] for candidate in finished for split in range(ledger.splits)]
         if not outcomes:
             raise ValueError("No fits were performed. Was the CV iterator empty? Were there no candidates?")
-        _warn_or_raise_about_fit_failures(outcomes, self.error_score)
+        private.warn_or_raise_about_fit_failures(outcomes, self.error_score)
         if callable(self.scoring):
-            _insert_error_scores(outcomes, self.error_score)
-        results = self._format_results([ledger.candidates[number] for number in finished], ledger.splits, outcomes)
+            private.insert_error_scores(outcomes, self.error_score)
+        results = private.format_results(
+            self, [ledger.candidates[number] for number in finished], ledger.splits, outcomes
+        )
         for name in OF_THE_BEST:
             self.__dict__.pop(name, None)
         self.cv_results_, self.multimetric_ = results, isinstance(outcomes[0]["test_scores"], dict)
-        self.scorer_ = scorer._scorers if isinstance(scorer, _MultimetricScorer) else scorer
+        self.scorer_ = private.scorers_in(scorer) if isinstance(scorer, private.MultimetricScorer) else scorer
         if self.multimetric_:
-            self._check_refit_for_multimetric(outcomes[0]["test_scores"])
+            private.check_refit_for_multimetric(self, outcomes[0]["test_scores"])
         if self.refit or not self.multimetric_:
             metric = self.refit if self.multimetric_ else "score"
-            self.best_index_ = self._select_best_index(self.refit, metric, results)
+            self.best_index_ = private.select_best_index(self.refit, metric, results)
             self.best_params_ = results["params"][self.best_index_]
             if not callable(self.refit):
                 self.best_score_ = results[f"mean_test_{metric}"][self.best_index_]
@@ -181,7 +180,7 @@ class SearchCV(GridSearchCV):
     def _get_scorers(self) -> tuple[Any, Any]:
         plain = copy.copy(self)
         plain.scoring = with_our_scorers(self.scoring)
-        return GridSearchCV._get_scorers(plain)
+        return private.get_scorers(plain)
 
     def _run_search(self, evaluate_candidates: Any, *, callback_ctx: Any = None) -> None:
         """For scikit-learn's own loop."""

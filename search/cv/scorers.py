@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import get_scorer_names, make_scorer
-from sklearn.utils._param_validation import StrOptions
 
 from objectives.metrics.at_cut import AtCut
 from objectives.metrics.metric import Metric
 from objectives.metrics.names import STAND_INS, is_own, parse_metric
+from objectives.private.sklearn import StrOptions
 from search.running.options import parse_cut
 from spaces.errors import InputError
 
