@@ -92,9 +92,10 @@ def _usual_range(ordered: np.ndarray) -> np.ndarray:
 
 
 def _is_blurred(ordered: np.ndarray) -> np.ndarray:
-    """For each row of sorted values, whether a tree would miss over a quarter of its gaps."""
+    """For each row of sorted values, whether a tree would miss at least half of its gaps."""
     gaps, steps = _gaps(ordered)
-    return 4 * (gaps < np.maximum(steps, 2 * LEAST_GAP)).sum(axis=1) > (gaps > 0).sum(axis=1)
+    missed = (gaps < np.maximum(steps, 2 * LEAST_GAP)).sum(axis=1)
+    return 2 * missed >= np.maximum((gaps > 0).sum(axis=1), 1)
 
 
 def _sharp_scale(ordered: np.ndarray) -> tuple[float, float]:
