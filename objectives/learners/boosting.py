@@ -37,10 +37,10 @@ def probabilities(task: Task, scores: np.ndarray) -> np.ndarray:
     return scores
 
 
-def refuse_with_constraints(params: Mapping[str, Any], **unsafe: tuple[Any, ...]) -> None:
-    """Under these values the library accepts monotone constraints, and then breaks them."""
-    for name, values in unsafe.items():
-        if params.get("monotone_constraints") and params.get(name) in values:
+def refuse_with_constraints(params: Mapping[str, Any], unsafe: Mapping[str, Callable[[Any], bool]]) -> None:
+    """`unsafe` tests for the values under which the library accepts monotone constraints, and then breaks them."""
+    for name, is_unsafe in unsafe.items():
+        if params.get("monotone_constraints") and name in params and is_unsafe(params[name]):
             raise ValueError(f"{name} = {params[name]!r} cannot keep a monotone constraint. Remove it from the space.")
 
 

@@ -29,7 +29,7 @@ from spaces.family import names
 NO_LIMIT = np.iinfo(np.int32).max
 DIRECT_PARAMETERS = set(
     names("max_depth max_features min_samples_leaf min_samples_split min_impurity_decrease bootstrap max_samples")
-)
+) | {"monotonic_cst"}
 DIRECT_CRITERIA = names("gini entropy log_loss squared_error")
 
 
@@ -78,6 +78,9 @@ class Direct(threading.local):
         self.outputs = np.array([len(self.rows.present) or 1], dtype=np.intp)
         criteria, size = (CRITERIA_REG, count) if fold.task == "regression" else (CRITERIA_CLF, self.outputs)
         self.criterion = criteria[model.criterion](1, size)
+        # A classifier's trees constrain the share of the negative class, so its directions are turned round.
+        sign = 1 if fold.task == "regression" else -1
+        self.directions = None if model.monotonic_cst is None else sign * np.array(model.monotonic_cst, np.int8)
 
     @staticmethod
     def serves(model: Any, params: Mapping[str, Any]) -> bool:
@@ -92,7 +95,7 @@ class Direct(threading.local):
         model, rows, weights = self.model, self.rows, self._weights(number)
         self.random.seed(self.seeds[number])
         splitter = DENSE_SPLITTERS[model.estimator.splitter](
-            self.criterion, self.columns_tried, self.leaf_rows, 0.0, self.random, None
+            self.criterion, self.columns_tried, self.leaf_rows, 0.0, self.random, self.directions
         )
         builder = DepthFirstTreeBuilder(
             splitter, self.split_rows, self.leaf_rows, 0.0, depth, model.min_impurity_decrease

@@ -1,7 +1,7 @@
 """LightGBM: one binned data set a fold, and every tree count from one fit."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,6 +24,12 @@ MANY_LEAF_ROWS = 100
 BINNING = names(
     "max_bin min_data_in_bin subsample_for_bin use_missing zero_as_missing enable_bundle linear_tree class_weight"
 )
+NOT_MONOTONE: dict[str, Callable[[Any], bool]] = {
+    "linear_tree": bool,
+    "zero_as_missing": bool,
+    "path_smooth": bool,
+    "monotone_constraints_method": lambda method: method != "basic",
+}
 BAGGING = names("subsample pos_bagging_fraction neg_bagging_fraction")
 
 
@@ -87,7 +93,7 @@ def _has_own_loss(booster: lightgbm.Booster) -> bool:
 def _grow(fit: Fit) -> None:
     fold = fit.fold
     given, loss = own_loss(_with_bagging(fit.params))
-    refuse_with_constraints(given, linear_tree=(True,), zero_as_missing=(True,))
+    refuse_with_constraints(given, NOT_MONOTONE)
     params = {"objective": "none" if loss else fold.task, **given, **REPEATABLE, "metric": "None"}
     params |= {
         "seed": fit.seed,

@@ -15,6 +15,8 @@ from objectives.private.xgboost import add_tree_unchecked
 from objectives.targets import Task
 
 OBJECTIVES = {"binary": "binary:logistic", "multiclass": "multi:softprob", "regression": "reg:squarederror"}
+# These objectives work out each leaf's value again once the tree is grown.
+NOT_MONOTONE = {"objective": lambda objective: objective in ("reg:absoluteerror", "reg:quantileerror")}
 MODEL_FILE = "xgboost.ubj"
 
 
@@ -79,11 +81,11 @@ def _grow(fit: Fit) -> xgboost.Booster:
     fold = fit.fold
     params, loss = own_loss(fit.params)
     params = {"objective": OBJECTIVES[fold.task], **params, "seed": fit.seed, "nthread": fit.threads, "verbosity": 0}
-    # These objectives work out each leaf's value again once the tree is grown.
-    refuse_with_constraints(params, objective=("reg:absoluteerror", "reg:quantileerror"))
-    if params["objective"] == "multi:softmax":  # The trees are the same, but this one answers with probabilities.
-        params["objective"] = "multi:softprob"
+    refuse_with_constraints(params, NOT_MONOTONE)
     if fold.task == "multiclass":
+        # `XGBClassifier` gives these probabilities for either objective. The second is its default.
+        if params["objective"] in ("multi:softmax", "binary:logistic"):
+            params["objective"] = "multi:softprob"
         params["num_class"] = fold.classes
     matrix, held = _matrices(fold, params, fit.threads)
     booster = xgboost.Booster(params, [matrix, held])  # at each stop it then adds only the new trees' predictions

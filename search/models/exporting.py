@@ -49,12 +49,12 @@ def add_library_forms(path: Path, seed: int) -> None:
     folder = ModelFolder(path)
     schema = folder.schema
     for id_, candidate in folder.candidates.items():
-        sources = read_preparation(path / id_).sources
-        levels = [schema.features[source].levels for source in sources]
+        preparation = read_preparation(path / id_)
+        levels = [schema.features[source].levels for source in preparation.sources]
         learner_of(candidate).export(path / id_, schema.task, levels)
         own = path if len(folder.candidates) == 1 else path / id_
         (own / "params.json").write_text(json.dumps(settings_of(candidate, schema), indent=1))
-        (own / "reproduce.py").write_text(reproducing_code(candidate, schema, sources, seed), encoding="utf-8")
+        (own / "reproduce.py").write_text(reproducing_code(candidate, schema, preparation, seed), encoding="utf-8")
     folder.record_checksums()
     (path / "predict.py").write_text(_script(folder))
     _archive_source(path / ARCHIVE)

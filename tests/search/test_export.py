@@ -16,7 +16,7 @@ import search
 from spaces import InputError, Space
 
 TREES = {"n_estimators": 10}
-EVERY_STEP = {"encode": "one-hot", "log_skewed": True, "scale": True, "row_share": 0.5}
+EVERY_STEP = {"encode": "one-hot", "log_skewed": True, "scale": True, "row_share": 0.5, "derive": "all"}
 NETWORK = {"epochs": 3, "layers": [[4]]}
 
 
@@ -61,7 +61,7 @@ def script_model(folder, monkeypatch):
         ("regression", Space("lightgbm", {**TREES, "objective": "gamma"}, EVERY_STEP)),
         ("binary", Space("xgboost", TREES, {"balance": "weights"})),
         ("multiclass", Space("xgboost", {**TREES, "objective": "multi:softmax"}, EVERY_STEP)),
-        ("regression", Space("xgboost", TREES, {"encode": "target"})),
+        ("regression", Space("xgboost", TREES, {"encode": "target", "log_target": True})),
         ("regression", Space("mlp", NETWORK, EVERY_STEP)),
     ],
 )

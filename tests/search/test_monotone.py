@@ -45,9 +45,11 @@ def assert_monotone(model, frame):
 @pytest.mark.filterwarnings("ignore:Left out of the search")
 @pytest.mark.parametrize("task", ["regression", "binary"])
 def test_every_model_of_a_run_keeps_the_promise_even_after_a_resume(frame, task, tmp_path):
-    prepare = {"encode": ["one-hot", "target"], "log_skewed": True, "scale": True}
+    prepare = {"encode": ["one-hot", "target"], "log_skewed": True, "scale": True, "derive": "all"}
     if task == "binary":
         frame, prepare = frame.assign(premium=frame.premium > 230), {**prepare, "balance": "smote"}
+    else:
+        prepare["log_target"] = True
     spaces = [Space(family, TREES, prepare) for family in ("xgboost", "lightgbm", "forest", "extra-trees")]
     first = run(frame, tmp_path, space=[*spaces, "logistic"], monotone={"age": "up", "years": "down"}, candidates=3)
     assert any("cannot promise --monotone: logistic" in line for line in first.summary.warnings)
@@ -100,7 +102,15 @@ def test_a_promise_that_cannot_be_kept_is_refused(frame, options, message, tmp_p
         run(frame, tmp_path, **{"space": Space("tree"), **options})
 
 
-def test_a_recipe_that_would_break_the_promise_fails(frame, tmp_path):
-    space = Space("xgboost", {**TREES, "objective": ["reg:absoluteerror", "reg:squarederror"]})
-    found = run(frame, tmp_path, space=space, monotone="age=up")
-    assert len(found.leaderboard) == 1 and found.winner.params["objective"] == "reg:squarederror"
+@pytest.mark.parametrize(
+    ("family", "name", "unsafe", "safe"),
+    [
+        ("xgboost", "objective", "reg:absoluteerror", "reg:squarederror"),
+        ("lightgbm", "path_smooth", 5, 0),
+        ("lightgbm", "monotone_constraints_method", "advanced", "basic"),
+    ],
+)
+def test_a_recipe_that_would_break_the_promise_fails(frame, family, name, unsafe, safe, tmp_path):
+    found = run(frame, tmp_path, space=Space(family, {**TREES, name: [unsafe, safe]}), monotone="age=up")
+    assert len(found.leaderboard) == 1 and found.winner.params[name] == safe
+    assert "cannot keep a monotone constraint" in found.summary.failures[0]["cause"]

@@ -20,7 +20,7 @@ OBJECTIVES = {
     ("lightgbm", "multiclass"): "multiclass softmax multiclassova ovr",
     ("lightgbm", "regression"): "regression l1 huber fair poisson quantile mape gamma tweedie",
     ("xgboost", "binary"): "binary:logistic reg:logistic binary:hinge",
-    ("xgboost", "multiclass"): "multi:softprob multi:softmax",
+    ("xgboost", "multiclass"): "multi:softprob multi:softmax binary:logistic",
     ("xgboost", "regression"): "reg:squarederror reg:squaredlogerror reg:pseudohubererror reg:absoluteerror "
     "count:poisson reg:gamma reg:tweedie survival:cox",
 }
@@ -67,7 +67,7 @@ def scored_and_saved(family, fold, params, folder):
     learner, fit = learner_for(FAMILIES[family]), Fit(params, (3, TREES), fold, seed=3, save_to=folder)
     learner.train([Fit({}, (1,), fold, seed=3), fit])
     assert fit.failure is None
-    return fit.scores[TREES], learner.load(folder, fold.task, fold.classes).predict(fold.held_x)
+    return fit.scores, learner.load(folder, fold.task, fold.classes).predict(fold.held_x)
 
 
 @pytest.mark.parametrize(("family", "task", "params"), RECIPES, ids=str)
@@ -75,12 +75,13 @@ def test_a_recipe_is_scored_and_saved_as_the_librarys_class_fits_it(family, task
     Space(family, params)
     fold, names = make_fold(task), {}
     scored, saved = scored_and_saved(family, fold, params, tmp_path)
-    exec(learner_for(FAMILIES[family]).plain_code({**params, "n_estimators": TREES, "n_jobs": 1}, task, 3), names)
-    model = names["model"].fit(fold.x, fold.y)
-    plain = model.predict(fold.held_x) if task == "regression" else model.predict_proba(fold.held_x)
-    # XGBoost works in single precision.
-    np.testing.assert_allclose(scored, plain[:, 1] if task == "binary" else plain, rtol=1e-5)
-    np.testing.assert_allclose(saved, scored, rtol=1e-5)
+    for stop in (3, TREES):
+        exec(learner_for(FAMILIES[family]).plain_code({**params, "n_estimators": stop, "n_jobs": 1}, task, 3), names)
+        model = names["model"].fit(fold.x, fold.y)
+        plain = model.predict(fold.held_x) if task == "regression" else model.predict_proba(fold.held_x)
+        # XGBoost works in single precision.
+        np.testing.assert_allclose(scored[stop], plain[:, 1] if task == "binary" else plain, rtol=1e-5)
+    np.testing.assert_allclose(saved, scored[TREES], rtol=1e-5)
 
 
 def own_loss(task):
@@ -96,7 +97,7 @@ def own_loss(task):
 @pytest.mark.parametrize(("family", "task"), OBJECTIVES)
 def test_a_users_own_loss_is_saved_as_it_was_scored(family, task, tmp_path):
     scored, saved = scored_and_saved(family, make_fold(task), {"objective": own_loss(task)}, tmp_path)
-    np.testing.assert_allclose(saved, scored, rtol=1e-5)
+    np.testing.assert_allclose(saved, scored[TREES], rtol=1e-5)
 
 
 def test_lightgbms_names_and_aliases_are_the_librarys():

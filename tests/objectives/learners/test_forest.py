@@ -25,6 +25,7 @@ OPTIONS = {
     "min_impurity_decrease": [0.005],
     "bootstrap": [True, False],
     "max_samples": [40, 0.5],
+    "monotonic_cst": [(1, 0, -1, 0, 0)],
 }
 RARE = [{}] * 6 + [{"ccp_alpha": 0.01}, {"max_leaf_nodes": 6}, {"min_weight_fraction_leaf": 0.1}]
 
