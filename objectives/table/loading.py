@@ -1,9 +1,10 @@
 """From a file or a DataFrame to a table that is ready to search."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,13 +22,48 @@ from objectives.table.read.columns import Columns, read_columns
 from objectives.table.read.layout import Hints
 from objectives.table.read.opening import open_source
 from objectives.table.read.source import Source
-from objectives.table.schema import Schema
-from objectives.table.split.folds import check_fold_options, make_folds
+from objectives.table.schema import Feature, Schema
+from objectives.table.split.choosing import choose_plans, describe_choice
+from objectives.table.split.folds import Plan, check_fold_options, make_folds, requested_plan
 from objectives.table.split.holdout import choose_held_rows, holdout_from_file, holdout_from_rows, holdout_share
+from objectives.table.split.split import requested_split
 from objectives.table.table import Table
 from objectives.targets import Targets
 from objectives.wording import counted, listed, quoted
 from spaces.errors import InputError
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    """A source's rows that have a label."""
+
+    source: Source
+    target: str
+    columns: Columns
+    rows: int
+    left_out: Mapping[str, int]
+    """How many other rows there were, by the reason."""
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    """What the columns mean, and the matrix that they give."""
+
+    target: Target
+    roles: Sequence[Role]
+    x: np.ndarray
+    columns: Columns
+
+    @property
+    def features(self) -> list[Feature]:
+        return [feature for role in self.roles for feature in role.features]
+
+    def without(self, column: str | None, reason: str) -> "_Inputs":
+        kept = [feature.column != column for feature in self.features]
+        if all(kept):
+            return self
+        roles = [Role(role.column, reason) if role.column == column else role for role in self.roles]
+        return replace(self, roles=roles, x=self.x.compress(kept, axis=1))
 
 
 def load_table(source: Any, options: TableOptions) -> Table:
@@ -44,29 +80,48 @@ def _load(source: Any, options: TableOptions) -> Table:
     splitters = _splitters(options)
     columns = read_columns(opened, options, {name, *splitters, *options.categorical})
     columns, left_out = _keep_examples(name, columns, opened)
-    rows = len(columns.cells[name])
-    held_rows = None
-    if (share := holdout_share(options)) is not None:
-        held = choose_held_rows(share, name, columns)
-        held_rows, columns = columns.rows(held), columns.keep(~held)
-
-    target = find_target(name, columns)
-    roles = _find_roles(opened, name, columns)
-    schema = _schema(opened, roles, target, columns)
-    facts = (describe_source(opened, rows, len(schema.columns), left_out), describe_target(target))
-    table = _assemble(schema, roles, target, columns, (*facts, *describe_columns(roles)))
-    return table if options.holdout is None else _with_holdout(table, held_rows, columns)
+    loaded = _Loaded(opened, name, columns, len(columns.cells[name]), left_out)
+    if (split := requested_split(options)) is not None:
+        return _divide(loaded, requested_plan(split, columns))
+    inputs = _find_inputs(opened, name, columns if holdout_share(options) is None else _copy(columns))
+    roles = [*inputs.roles, *_dropped_roles(inputs.columns)]
+    *preferred, plain = choose_plans(inputs.x, inputs.features, roles, inputs.target, inputs.columns)
+    for plan in preferred:
+        with suppress(InputError):  # A split that nobody asked for is no reason to refuse a table.
+            return _divide(replace(loaded, columns=_copy(columns)), plan, inputs)
+    return _divide(loaded, plain, inputs)
 
 
-def _assemble(schema: Schema, roles: Sequence[Role], target: Target, columns: Columns, facts: Sequence[str]) -> Table:
-    """On a long table these steps take as long as the reading, so they go two at a time."""
-    with ThreadPoolExecutor(1) as pool:
-        stacking = pool.submit(side_by_side, [values for role in roles for values in role.features.values()])
-        folds, x = make_folds(target, columns), stacking.result()
+def _copy(columns: Columns) -> Columns:
+    """Finding roles and keeping rows both use the cells up, so a step that may be done again takes a copy."""
+    return replace(columns, cells=dict(columns.cells))
+
+
+def _divide(loaded: _Loaded, plan: Plan, of_all_rows: _Inputs | None = None) -> Table:
+    """Sets the holdout aside, and learns the roles and the folds from the other rows."""
+    source, columns, held_rows = loaded.source, loaded.columns, None
+    if (share := holdout_share(columns.options)) is not None:
+        held = choose_held_rows(share, plan, loaded.target, columns)
+        held_rows, columns, plan, of_all_rows = columns.rows(held), columns.keep(~held), plan.keep(~held), None
+    inputs = of_all_rows or _find_inputs(source, loaded.target, columns)
+    if plan.split.kind == "grouped" and columns.options.group is None:
+        inputs = inputs.without(plan.split.column, "it names the groups")
+    schema = _schema(source, inputs.roles, inputs.target, columns)
+    facts = [describe_source(source, loaded.rows, len(schema.columns), loaded.left_out), describe_target(inputs.target)]
+    table = _assemble(schema, inputs, plan, (*facts, *describe_columns(inputs.roles)))
+    return table if columns.options.holdout is None else _with_holdout(table, held_rows, plan, columns)
+
+
+def _assemble(schema: Schema, inputs: _Inputs, plan: Plan, facts: Sequence[str]) -> Table:
+    x, target, columns, split = inputs.x, inputs.target, inputs.columns, plan.split
+    folds = make_folds(target, plan, columns)
+    ordered_by = split.column if split.kind == "ordered" else None
+    with ThreadPoolExecutor(1) as pool:  # On a long table, hashing takes about as long as the checks.
         hashing = pool.submit(fingerprint_of, x, schema, folds.targets)
-        warnings = (*columns.warnings, *check_table(x, schema.features, roles, target, folds.targets))
-        stated = (*facts, f"Folds: {folds.description}")
-        return Table(x, folds.targets, schema, hashing.result(), stated, warnings, positions=columns.positions)
+        warnings = (*columns.warnings, *check_table(x, schema.features, target, folds.targets.folds, ordered_by))
+    stated = (*facts, f"Folds: {folds.description}", *describe_choice(split, columns.options))
+    table = Table(x, folds.targets, schema, hashing.result(), stated, warnings, positions=columns.positions)
+    return replace(table, split=split, comparison=plan.comparison)
 
 
 def _check_options(options: TableOptions) -> None:
@@ -134,16 +189,32 @@ def _keep_examples(name: str, columns: Columns, source: Source) -> tuple[Columns
     return columns.keep(labelled & ~clutter), {reason: int(rows.sum()) for reason, rows in reasons.items()}
 
 
+def _find_inputs(source: Source, target: str, columns: Columns) -> _Inputs:
+    labels, roles = find_target(target, columns), _find_roles(source, target, columns)
+    x = side_by_side([values for role in roles for values in role.features.values()])
+    return _Inputs(labels, roles, x, columns)
+
+
+def _dropped_roles(columns: Columns) -> Iterator[Role]:
+    """Leaving out a date or a subject's id does not make the rows independent."""
+    for name in columns.options.drop:
+        with suppress(InputError):  # The column may have been dropped because it cannot be read.
+            yield find_role(name, columns, None)
+
+
 def _find_roles(source: Source, target: str, columns: Columns) -> list[Role]:
     options = columns.options
     set_aside = dict.fromkeys(options.drop, "--drop") | _splitters(options)
     kinds = dict.fromkeys(options.categorical, "category") | dict.fromkeys(options.numeric, "number")
 
     def role_of(name: str) -> Role:
+        if name == options.order_by and name not in options.drop:
+            role = find_role(name, columns, None)
+            return role if role.kind == "date" else Role(name, set_aside[name])
         if name in set_aside:
             return Role(name, set_aside[name])
         role = find_role(name, columns, kinds.get(name))
-        if role.kind != "date":  # Dates stay, since one column's can settle another's.
+        if role.kind not in ("date", "id", "row number"):  # Later steps look at these again.
             del columns.cells[name]  # Or the table would be in memory three times over.
         return role
 
@@ -190,11 +261,9 @@ def fingerprint_of(x: np.ndarray, schema: Schema, targets: Targets) -> str:
     return digest.hexdigest()[:32]
 
 
-def _with_holdout(table: Table, rows: pa.Table | None, columns: Columns) -> Table:
-    if rows is None:
-        holdout = holdout_from_file(table.schema, columns)
-    else:
-        holdout = holdout_from_rows(rows, table.schema, columns.options)
+def _with_holdout(table: Table, rows: pa.Table | None, plan: Plan, columns: Columns) -> Table:
+    schema = table.schema
+    holdout = holdout_from_file(schema, columns) if rows is None else holdout_from_rows(rows, schema, plan)
     held = f"{counted(len(holdout.y), 'row')} {holdout.origin}"
     fact = f"Holdout: {held}, scored once at the end. The search, and the shares above, use {len(table.x):,} rows."
     return replace(

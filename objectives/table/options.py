@@ -24,6 +24,8 @@ class TableOptions:
     folds: int = 5
     repeats: int = 1
     seed: int = 0
+    shuffle: bool = False
+    """Whether to use shuffled folds whatever the table shows."""
     group: str | None = None
     order_by: str | None = None
     fold_column: str | None = None

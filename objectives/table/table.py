@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from objectives.table.schema import Schema
+from objectives.table.split.split import Comparison, Split
 from objectives.targets import Targets
 
 
@@ -24,6 +25,9 @@ class Table:
     """Its x and y."""
     positions: np.ndarray | None = None
     """Where the rows of `x` stood among the source's, if any were left out."""
+    split: Split | None = None
+    """None for a table that was read again, since its run has the record."""
+    comparison: Comparison | None = None
 
 
 class TableChanged(Exception):

@@ -35,6 +35,7 @@ class RunOptions(TypedDict, total=False):
     folds: int
     repeats: int
     seed: int
+    shuffle: bool
     group: Any
     order_by: Any
     fold_column: Any

@@ -38,6 +38,12 @@ def arguments(parser: ArgumentParser) -> None:
     folds.add_argument("--folds", metavar="N", help="default: 5")
     folds.add_argument("--repeats", metavar="N", help="default: 1")
     folds.add_argument("--seed", metavar="N", help="of the folds and every model (default: 0)")
+    folds.add_argument(
+        "--shuffle",
+        action="store_const",
+        const=True,
+        help="plain shuffled folds (default: the split that the rows need)",
+    )
     folds.add_argument("--group", metavar="COL", help="keep each group on one side of every split")
     folds.add_argument("--order-by", metavar="COL", help="train on the past and score the next block")
     folds.add_argument("--fold-column", metavar="COL", help="take the folds from this column")

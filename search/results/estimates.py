@@ -10,6 +10,7 @@ from objectives.metrics.own import Own
 from objectives.tasks.race import race_splits
 from objectives.tasks.unit import Record
 from search.results.bootstrap import draw_blocks, draws_over, resample, resample_folds, widening
+from search.results.folder import RunFolder
 from search.results.results import Results
 
 MOST_CANDIDATES = 3000
@@ -64,8 +65,38 @@ def estimate(results: Results, metric: Metric, ranked: Sequence[Record], chance:
     score = np.clip(metric.sign * signed_score, *metric.bounds)
     spread = np.quantile(outcomes - outcomes.mean(), [0.025, 0.975]) if len(outcomes) else np.zeros(2)
     low, high = _bounded(results, metric, score + spread * wider / LEFT_OUT_SPREAD, score)
+    if targets.ordered:
+        block_low, block_high = _range_of_a_later_block(metric, judged[0].scored.by_fold, float(score))
+        low, high = np.clip([min(low, block_low), max(high, block_high)], *metric.bounds)
     ids = [record.candidate.id for record in judged]
     return Estimates(Expected(float(score), float(low), float(high)), dict(zip(ids, intervals, strict=True)))
+
+
+def _range_of_a_later_block(metric: Metric, by_fold: Sequence[float | None], score: float) -> tuple[float, float]:
+    """New rows are one more block of time, and it may differ from the scored ones as they do from each other."""
+    scores = np.array([fold for fold in by_fold if fold is not None])
+    if len(scores) < 2:
+        return score, score
+    spreads = 1.96 * widening(len(scores)) * np.sqrt(1 + 1 / len(scores)) * np.array([-1, 1])
+    worst, best = metric.bounds[:: metric.sign]
+    if np.isfinite(best) and not np.isfinite(worst) and (scores != best).all():
+        # An error has no upper limit, and differs from block to block by a factor more than by an amount.
+        ends = best + (score - best) * np.exp(spreads * np.log(np.abs(scores - best)).std())
+    else:
+        ends = score + spreads * scores.std()
+    return float(ends.min()), float(ends.max())
+
+
+def under_the_other_split(run: RunFolder, metric: Metric, expected: float) -> float | None:
+    """What the quick fit that compared the two splits scored under the one that was not taken."""
+    if (both := run.comparison()) is None or (isinstance(metric, Own) and metric.function is None):
+        return None
+    shuffled, strict = metric.of(both.y, both.shuffled), metric.of(both.y, both.strict)
+    own, other = (shuffled, strict) if run.split.kind == "shuffled" else (strict, shuffled)
+    if (other - expected) * (other - own) < 0:
+        # The winner is so far from the quick model that only the change between the splits says anything.
+        other = expected * other / own if metric.bounds == (0, np.inf) and own else expected + other - own
+    return float(np.clip(other, *metric.bounds)) if np.isfinite(other) else None
 
 
 def _softened(replayed: float, best: float, chance: float | None) -> float:

@@ -14,7 +14,9 @@ from objectives.metrics.metric import Metric
 from objectives.metrics.names import parse_metric
 from objectives.model.manifest import damaged, read_manifest
 from objectives.model.model import ModelFolder
+from objectives.table.options import TableOptions
 from objectives.table.schema import Schema
+from objectives.table.split.split import Comparison, Split, requested_split
 from objectives.table.table import Table
 from objectives.targets import Targets
 from search.files import write_whole
@@ -73,6 +75,18 @@ class RunFolder:
         )
 
     @property
+    def split(self) -> Split:
+        """Format 1 has no record of it, and shuffled unless it was told otherwise."""
+        if saved := self.manifest.get("split"):
+            return Split(**saved)
+        told = TableOptions(**{name: self.options.get(name) for name in ("group", "order_by", "fold_column")})
+        return requested_split(told) or Split("shuffled", None, "it was the default when the run was made")
+
+    def comparison(self) -> Comparison | None:
+        y, shuffled, strict = (self.store.array(f"comparison_{name}") for name in ("y", "shuffled", "strict"))
+        return None if y is None or shuffled is None or strict is None else Comparison(y, shuffled, strict)
+
+    @property
     def metric(self) -> Metric:
         """The one it was searched by. A user's own is named here but not loaded."""
         return parse_metric(self.options.get("metric"), self.schema.task, self.options.get("cut"), load_code=False)
@@ -91,6 +105,8 @@ class RunFolder:
             "clusters": targets.clusters,
             "positions": table.positions,
         }
+        if table.comparison is not None:
+            wanted |= {f"comparison_{name}": array for name, array in vars(table.comparison).items()}
         arrays = {name: array for name, array in wanted.items() if array is not None}
         if self.options.get("sample_rows", True):
             count = min(len(table.x), SAMPLE_ROWS, max(100, SAMPLE_CELLS // table.x.shape[1]))

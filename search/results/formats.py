@@ -17,9 +17,12 @@ def headline(board: Leaderboard) -> str:
     if board.expected is None:
         return "No candidate has finished."
     score, low, high = (figure(board.expected[key]) for key in ("score", "low", "high"))
+    otherwise = ""
+    if board.expected_otherwise is not None:
+        otherwise = f" On {board.split['other']}, a quick fit suggests about {figure(board.expected_otherwise)}."
     return (
         f"On new rows, expect {board.metric} of about {score} from the winner (95% interval {low} to {high}); "
-        f"it scored {figure(board.candidates[0].score)} in cross-validation."
+        f"it scored {figure(board.candidates[0].score)} in cross-validation.{otherwise}"
     )
 
 
@@ -36,7 +39,7 @@ def remarks(board: Leaderboard) -> list[str]:
         cheapest = next(row for row in tied if row.id == board.cheapest_tied)
         about = f"{cheapest.id} ({cheapest.family}, rank {cheapest.rank}, {cheapest.seconds:.2g} s)"
         lines.append(
-            f"The data cannot tell {counted(len(tied) - 1, 'other candidate')} from the best. "
+            f"Statistically tied with the best: {counted(len(tied) - 1, 'other candidate')}. "
             + ("The best is also the cheapest." if cheapest.rank == 1 else f"The cheapest is {about}.")
         )
     if board.blend and len(board.blend["members"]) > 1:
@@ -100,7 +103,7 @@ def flat_row(row: Row) -> dict[str, Any]:
 
 def title(board: Leaderboard) -> str:
     counts = ", ".join(f"{count:,} {status}" for status, count in board.counts.items() if count or status == "finished")
-    return f"Ranked by {board.metric} on {board.rows:,} rows: {counts}"
+    return f"Ranked by {board.metric} on {board.scored_rows:,} rows: {counts}"
 
 
 def _rates(evaluation: dict[str, Any]) -> str:

@@ -17,7 +17,7 @@ from objectives.model.model import Ensemble
 from objectives.tasks.unit import Record
 from search.results.baseline import no_skill
 from search.results.blend import find_blend
-from search.results.estimates import estimate
+from search.results.estimates import estimate, under_the_other_split
 from search.results.folder import RunFolder
 from search.results.results import Results
 from search.version import VERSION
@@ -54,11 +54,16 @@ class Leaderboard:
     task: str
     positive: str | None
     rows: int
+    scored_rows: int
+    """Fewer than `rows` for an ordered table, whose first block is only trained on."""
+    split: dict[str, str | None]
     counts: dict[str, int]
     failures: list[dict[str, Any]]
     warnings: list[str]
     notes: list[str] = field(default_factory=list)
     expected: dict[str, float] | None = None
+    expected_otherwise: float | None = None
+    """The score to expect on the rows that `split["other"]` names."""
     model_cut: float | None = None
     cheapest_tied: str | None = None
     baseline: dict[str, Any] | None = None
@@ -120,6 +125,8 @@ def build_leaderboard(results: Results, metric: Metric) -> Leaderboard:
         task=schema.task,
         positive=schema.labels[1] if schema.task == "binary" else None,
         rows=len(results.targets.y),
+        scored_rows=int((results.targets.fold_of[0] >= 0).sum()),
+        split=vars(results.first.split),
         counts={status: counts[status] for status in ("finished", "dropped", "failed")},  # type: ignore[index]
         failures=_failures(results),
         warnings=results.first.warnings,
@@ -152,6 +159,7 @@ def _judged(results: Results, metric: Metric, ranked: Sequence[Record]) -> dict[
         "candidates": rows,
         "notes": notes,
         "expected": vars(estimates.expected),
+        "expected_otherwise": under_the_other_split(results.first, metric, estimates.expected.score),
         "model_cut": cut,
         "cheapest_tied": min((row for row in rows if row.tied), key=lambda row: row.seconds, default=rows[0]).id,
         "holdout": holdout if holdout and (holdout["id"], holdout["metric"]) == (winner, metric.name) else None,

@@ -53,6 +53,7 @@ def _table_entries(setup: Setup) -> dict[str, object]:
         "facts": setup.facts,
         "warnings": setup.warnings,
         "ordered": setup.table.targets.ordered,
+        "split": setup.table.split and vars(setup.table.split),
         "schema": setup.table.schema.to_json(),
     }
 

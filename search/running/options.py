@@ -117,9 +117,9 @@ def _checked(name: str, value: Any) -> Any:
         return _whole_number(name, value)
     if name == "cut":
         return parse_cut(value)
-    if name == "sample_rows":
+    if name in ("sample_rows", "shuffle"):
         if not isinstance(value, bool):
-            raise InputError(f"sample_rows is true or false, not {value!r}.")
+            raise InputError(f"{name} is true or false, not {value!r}.")
         return value
     choices = {"strategy": STRATEGIES, "backend": BACKENDS}.get(name)
     if choices and value not in choices:

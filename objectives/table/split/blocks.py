@@ -3,26 +3,24 @@
 import numpy as np
 
 from objectives.table.meaning.target import Target
-from objectives.table.options import TableOptions
-from objectives.wording import quoted
 from spaces.errors import InputError
 
 
-def time_blocks(target: Target, times: np.ndarray, options: TableOptions) -> tuple[np.ndarray, str]:
+def time_blocks(target: Target, times: np.ndarray, folds: int, name: str) -> tuple[np.ndarray, str]:
     """The blocks of scikit-learn's TimeSeriesSplit, moved as far as needed to keep equal times together
     and, in a binary task, to give every block both classes."""
-    blocks, name = options.folds + 1, quoted(options.order_by)
+    blocks = folds + 1
     kinds = [times[target.y == 0], times[target.y == 1]] if target.task == "binary" else [times]
     # before[kind, t] is the number of rows of that kind before time t.
     before = np.array([np.bincount(kind + 1, minlength=times.max() + 2).cumsum() for kind in kinds])
     if times.max() + 1 < blocks:
         raise InputError(
-            f"{options.folds} folds in time order need {blocks} different times, but {name} has {times.max() + 1}. "
+            f"{folds} folds in time order need {blocks} different times, but {name} has {times.max() + 1}. "
             "Lower --folds."
         )
     rows = before.sum(axis=0)
-    edges = np.searchsorted(rows, len(times) - len(times) // blocks * np.arange(options.folds, 0, -1))
-    description = f"{options.folds}, in the order of {name}; each trains on the blocks before it"
+    edges = np.searchsorted(rows, len(times) - len(times) // blocks * np.arange(folds, 0, -1))
+    description = f"{folds}, in the order of {name}; each trains on the blocks before it"
     if np.diff(before[:, [0, *edges, -1]]).min() == 0:
         edges = _moved_edges(before, blocks, name)
         description += " (uneven, so that each has both classes)" if target.task == "binary" else ""

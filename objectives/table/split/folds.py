@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,12 +14,32 @@ from objectives.table.read.columns import Columns
 from objectives.table.read.dates import looks_like_dates
 from objectives.table.read.numbers import parse_numbers
 from objectives.table.split.blocks import time_blocks
+from objectives.table.split.split import Comparison, Split
 from objectives.targets import Targets
 from objectives.wording import counted, listed, quoted
 from spaces.errors import InputError
 
 # StratifiedGroupKFold loops over groups in Python. With more than this many, chance balances the folds as well.
 FEW_GROUPS = 1_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A split, with what is needed to cut the holdout and the folds by it."""
+
+    split: Split
+    times: np.ndarray | None = None
+    """The rank of each row's time."""
+    groups: np.ndarray | None = None
+    comparison: Comparison | None = None
+    """This gives the second figure, if the split has an `other`."""
+
+    def keep(self, wanted: np.ndarray) -> "Plan":
+        times, groups = (
+            None if numbers is None else np.unique(numbers[wanted], return_inverse=True)[1]
+            for numbers in (self.times, self.groups)
+        )
+        return replace(self, times=times, groups=groups)
 
 
 @dataclass(frozen=True)
@@ -36,22 +56,23 @@ def check_fold_options(options: TableOptions) -> None:
     ):
         if not isinstance(value, int | np.integer) or not low <= value <= high:
             raise InputError(f"{option} takes a whole number from {low} to {high:,}, not {value}.")
+    if options.shuffle and (options.order_by, options.group, options.fold_column) != (None, None, None):
+        raise InputError("--shuffle asks for plain folds. Give it without --order-by, --group and --fold-column.")
     if options.order_by is not None and (options.group is not None or options.fold_column is not None):
         raise InputError("--order-by makes folds of its own. Give it without --group and --fold-column.")
     if options.repeats > 1 and (options.order_by is not None or options.fold_column is not None):
         raise InputError("--order-by and --fold-column give the same folds every time. Leave out --repeats.")
 
 
-def find_clusters(columns: Columns) -> np.ndarray | None:
-    """Each row's group, or the rank of its time."""
+def requested_plan(split: Split, columns: Columns) -> Plan:
     options = columns.options
+    times = groups = None
     if options.order_by is not None:
-        return np.unique(find_times(options.order_by, columns), return_inverse=True)[1]
-    if options.group is None:
-        return None
-    groups = find_categories(columns.cells[options.group], options.na).codes
-    _check_complete(groups < 0, "--group", options.group, "a value")
-    return groups
+        times = np.unique(find_times(options.order_by, columns), return_inverse=True)[1]
+    if options.group is not None:
+        groups = find_categories(columns.cells[options.group], options.na).codes
+        _check_complete(groups < 0, "--group", options.group, "a value")
+    return Plan(split, times, groups)
 
 
 def find_times(name: str, columns: Columns) -> np.ndarray:
@@ -72,22 +93,22 @@ def _check_complete(lacking: np.ndarray, option: str, name: str, what: str) -> N
         )
 
 
-def make_folds(target: Target, columns: Columns) -> Folds:
+def make_folds(target: Target, plan: Plan, columns: Columns) -> Folds:
     options = columns.options
-    clusters = find_clusters(columns)
     if options.fold_column is not None:
-        fold_of, description = _given(options.fold_column, target, clusters, columns)
+        fold_of, description = _given(options.fold_column, target, plan.groups, columns)
     else:
         _check_enough_rows(target, options.folds)
-        if clusters is None:
-            fold_of, description = _shuffled(target, options)
-        elif options.order_by is not None:
-            fold_of, description = time_blocks(target, clusters, options)
+        if plan.times is not None:
+            fold_of, description = time_blocks(target, plan.times, options.folds, quoted(plan.split.column))
+        elif plan.groups is not None:
+            fold_of, description = _grouped(target, plan.groups, plan.split.column, options)
         else:
-            fold_of, description = _grouped(target, clusters, options)
+            fold_of, description = _shuffled(target, options)
+    ordered = plan.times is not None
     if options.repeats > 1:
-        description += f", repeated {options.repeats} times"
-    ordered = options.order_by is not None
+        description += "; they cannot be repeated" if ordered else f", repeated {options.repeats} times"
+    clusters = plan.times if ordered else plan.groups
     return Folds(Targets(target.task, target.y, len(target.labels), fold_of, ordered, clusters), description)
 
 
@@ -132,10 +153,10 @@ def group_strata(target: Target, groups: np.ndarray) -> np.ndarray:
     return strata
 
 
-def _grouped(target: Target, groups: np.ndarray, options: TableOptions) -> tuple[np.ndarray, str]:
+def _grouped(target: Target, groups: np.ndarray, column: str | None, options: TableOptions) -> tuple[np.ndarray, str]:
     from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 
-    count, name = int(groups.max()) + 1, quoted(options.group)
+    count, name = int(groups.max()) + 1, "copies" if column is None else quoted(column)
     if count < options.folds:
         raise InputError(f"{options.folds} folds need as many groups, but {name} has {count}. Lower --folds.")
     description = f"{options.folds}, shuffled with seed {options.seed}, each of the {count:,} groups of {name} whole"

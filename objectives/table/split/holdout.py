@@ -13,7 +13,7 @@ from objectives.table.options import TableOptions
 from objectives.table.read.cells import find_categories, keys_of, parse_categories
 from objectives.table.read.columns import Columns
 from objectives.table.schema import Schema
-from objectives.table.split.folds import find_clusters, group_strata
+from objectives.table.split.folds import Plan, group_strata
 from objectives.wording import counted, quoted
 from spaces.errors import InputError
 
@@ -48,15 +48,14 @@ def holdout_share(options: TableOptions) -> float | None:
     return share
 
 
-def choose_held_rows(share: float, name: str, columns: Columns) -> np.ndarray:
+def choose_held_rows(share: float, plan: Plan, name: str, columns: Columns) -> np.ndarray:
     """The end of an ordered table. Otherwise that share of each class's rows, or of its groups."""
-    clusters = find_clusters(columns)
-    if columns.options.order_by is not None and clusters is not None:
-        later = np.bincount(clusters)[::-1].cumsum()[::-1]
-        held = clusters >= np.abs(later - share * len(clusters)).argmin()
+    if plan.times is not None:
+        later = np.bincount(plan.times)[::-1].cumsum()[::-1]
+        held = plan.times >= np.abs(later - share * len(plan.times)).argmin()
     else:
         target = find_target(name, columns)
-        groups = np.arange(len(target.y)) if clusters is None else clusters
+        groups = np.arange(len(target.y)) if plan.groups is None else plan.groups
         strata = group_strata(target, groups)
         random = np.random.default_rng(columns.options.seed)
         chosen = np.zeros(len(strata), bool)
@@ -69,10 +68,12 @@ def choose_held_rows(share: float, name: str, columns: Columns) -> np.ndarray:
     return held
 
 
-def holdout_from_rows(rows: pa.Table, schema: Schema, options: TableOptions) -> Holdout:
+def holdout_from_rows(rows: pa.Table, schema: Schema, plan: Plan) -> Holdout:
     encoder = Encoder(schema, {name: name for name in rows.column_names})
     x, y = encoder.x(rows, schema.decimal), encoder.labels(rows, schema.decimal).values
-    origin = "from the end" if options.order_by else "in whole groups" if options.group else "drawn at random"
+    origin = (
+        "from the end" if plan.times is not None else "drawn at random" if plan.groups is None else "in whole groups"
+    )
     holdout = Holdout(x, y, origin, tuple(f"Holdout: {note}" for note in encoder.notes()))
     return _finished(holdout.without(np.isnan(y), "a label that the other rows lack"), schema)
 

@@ -25,18 +25,6 @@ def test_a_column_that_gives_away_the_target(load, leak, share):
     assert warning.startswith("Column 'leak' nearly gives away")
 
 
-def test_an_id_that_repeats(load):
-    frame = noise(100).loc[np.repeat(np.arange(100), 3)].assign(other=np.arange(300) / 7 % 1.3)
-    frame = frame.assign(who=[f"P{at}" for at in frame.index])[["other", "who", "y"]]
-    assert "--group 'who'" in load(frame).warnings[-1]
-    assert load(frame, group="who").warnings == ()
-
-
-def test_duplicates(load):
-    frame = noise(300)
-    assert "100 rows (25%) repeat" in load(pd.concat([frame, frame[:100]])).warnings[0]
-
-
 def test_a_class_too_rare_to_split(load):
     frame = noise(100).assign(y=["rare"] * 2 + ["a", "b"] * 49)
     assert "class 'rare' (2 rows)" in load(frame).warnings[0]

@@ -23,7 +23,7 @@ CLASSIFIED = {
     "spambase.data": ("57", {}, 57, {"0": 2788, "1": 1813}),
     "magic04.data": ("10", {"positive": "g"}, 10, {"h": 6688, "g": 12332}),
     "parkinsons-speech-train.txt": ("28", {"group": "0", "drop": ("27",)}, 26, {"0": 520, "1": 520}),
-    "occupancy.txt": ("Occupancy", {"order_by": "date"}, 5, {"0": 6414, "1": 1729}),
+    "occupancy.txt": ("Occupancy", {"order_by": "date"}, 8, {"0": 6414, "1": 1729}),
     "winequality-white.csv": ("quality", {}, 11, WINES),
     "Dry_Bean_Dataset.xlsx": ("Class", {}, 16, BEANS),
     "wdbc-kaggle.csv": ("diagnosis", {}, 30, {"B": 357, "M": 212}),
@@ -91,9 +91,24 @@ def test_either_of_two_headers_gives_the_same_table(data, load, target, header):
 
 
 def test_parkinsons_leaks_are_found(data, load):
-    give_away, repeats = load(data / "parkinsons-speech-train.txt", "28").warnings
-    assert "'27'" in give_away
-    assert "--group '0'" in repeats
+    table = load(data / "parkinsons-speech-train.txt", "28")
+    assert "'27'" in table.warnings[0]
+    assert (table.split.kind, table.split.column) == ("grouped", "0")
+
+
+@pytest.mark.parametrize(
+    ("file", "target", "options", "kind", "column"),
+    [
+        ("AirQualityUCI.csv", "T", {"drop": ("RH", "AH"), "na": ("-200",)}, "ordered", "Date"),
+        ("occupancy.txt", "Occupancy", {}, "ordered", "date"),
+        ("500_Cities_CDC.csv", "CANCER_CrudePrev", {}, "shuffled", None),
+        ("mammography.csv", "6", {}, "shuffled", None),
+        ("abalone.csv", "8", {}, "shuffled", None),
+    ],
+)
+def test_the_split_that_each_needs(data, load, file, target, options, kind, column):
+    split = load(data / file, target, **options).split
+    assert (split.kind, split.column, split.other) == (kind, column, None)
 
 
 def test_the_bundled_table_is_the_kaggle_one(data, load):
