@@ -258,6 +258,8 @@ def fingerprint_of(x: np.ndarray, schema: Schema, targets: Targets) -> str:
     for array in (x, targets.y, targets.fold_of, targets.clusters):
         if array is not None:
             digest.update(np.ascontiguousarray(array).data)
+    if any(directions := [feature.monotone for feature in schema.features]):
+        digest.update(repr(directions).encode())  # A candidate is another model under other constraints.
     return digest.hexdigest()[:32]
 
 
