@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from objectives.prepare.means import adjusted, outputs_of, target_means
+from objectives.prepare.means import outputs_of, target_means
+from objectives.prepare.ridge import Ridge
 from objectives.prepare.training import Training
 from objectives.targets import Task
 
@@ -91,11 +92,12 @@ def means(training: Training, columns: Sequence[int], width: int) -> dict[int, t
     if training.task != "regression":
         outputs = outputs_of(training, width)
         return {column: _means(training, column, outputs) for column in columns}
-    x = as_numbers(training)
-    return {
-        column: _means(training, column, adjusted(training.y, x[:, column], np.delete(x, column, axis=1))[None])
-        for column in columns
-    }
+    # A value has few rows, so its plain mean would mostly show what those rows' other columns happened to be.
+    # What those columns explain within the category's values is taken away first.
+    x, y = as_numbers(training), training.y
+    ridge = Ridge(x, y)
+    adjusted = (y - ridge.effects(y - x[:, column], without=column) for column in columns)
+    return {column: _means(training, column, own[None]) for column, own in zip(columns, adjusted, strict=True)}
 
 
 def as_numbers(training: Training) -> np.ndarray:

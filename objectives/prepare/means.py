@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from objectives.prepare.training import Training, evenly
+from objectives.prepare.training import Training
 
 PRIOR_ROWS = (0.1, 100.0)
 """The least and the most rows' worth of the overall mean that a value's own mean is mixed with."""
-LINEAR_ROWS = 20_000
-LINEAR_COLUMNS = 40
 
 
 def outputs_of(training: Training, most: int) -> np.ndarray:
@@ -37,34 +35,6 @@ def target_means(
         table[:, number] = overall + sums / (counts + prior_rows)
         own[:, number] = overall + own_sums / (own_counts + prior_rows)
     return table, own
-
-
-def adjusted(y: np.ndarray, own_means: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """`y` less what the other columns explain within a category's values.
-
-    A value has few rows, so its plain mean would mostly show what those rows' other columns happened to be.
-    """
-    explained = linear_fit(others, y - own_means, others)
-    return y - (explained - explained.mean())
-
-
-def linear_fit(x: np.ndarray, y: np.ndarray, new_x: np.ndarray) -> np.ndarray:
-    """Predictions of a quick ridge regression, on a bounded number of rows and columns."""
-    rows = evenly(len(y), LINEAR_ROWS)
-    x, y = x[rows], y[rows]
-    known = np.maximum(np.count_nonzero(~np.isnan(x), axis=0), 1)
-    centre = np.nansum(x, axis=0) / known
-    spread = np.sqrt(np.nansum(np.square(x - centre), axis=0) / known)
-    spread[spread == 0] = 1
-
-    def standard(values: np.ndarray, columns: np.ndarray | slice) -> np.ndarray:
-        return np.nan_to_num((values[:, columns] - centre[columns]) / spread[columns]).clip(-5, 5)
-
-    products = (y - y.mean()) @ standard(x, slice(None))
-    best = np.argsort(-np.abs(products), kind="stable")[: min(LINEAR_COLUMNS, len(y) // 10)]
-    inputs = standard(x, best)
-    slopes = np.linalg.solve(inputs.T @ inputs + len(best) * np.eye(len(best)), products[best])
-    return y.mean() + standard(new_x, best) @ slopes
 
 
 def _prior_rows(counts: np.ndarray, sums: np.ndarray, squares: float) -> float:

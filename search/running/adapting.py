@@ -8,8 +8,8 @@ import numpy as np
 
 from objectives.metrics.metric import Metric
 from objectives.prepare.categories import as_numbers
-from objectives.prepare.means import linear_fit
 from objectives.prepare.numbers import SKEWED, skew
+from objectives.prepare.ridge import Ridge
 from objectives.prepare.target import TargetScale
 from objectives.prepare.training import INNER_FOLDS, Training, evenly
 from objectives.table.table import Table
@@ -57,9 +57,9 @@ def _quick_predictions(table: Table, rows: slice, scale: TargetScale) -> np.ndar
     """Out of fold, from a linear fit, and scaled to the target's mean."""
     y = table.targets.y[rows]
     training = Training(table.x[rows], scale(y), table.schema.levels, "regression", seed=0)
-    x, raw = as_numbers(training), np.zeros(len(y))
+    ridge, raw = Ridge(as_numbers(training), training.y), np.zeros(len(y))
     for fold in range(INNER_FOLDS):
         held = training.inner_fold == fold
-        raw[held] = linear_fit(x[~held], training.y[~held], x[held])
+        raw[held] = training.y[~held].mean() + ridge.effects(training.y, np.flatnonzero(~held))[held]
     predictions = scale.restore(raw)
     return predictions * y.sum() / predictions.sum() if predictions.any() else predictions
