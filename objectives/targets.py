@@ -1,6 +1,7 @@
 """The labels and folds: all that a metric needs besides predictions."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -22,6 +23,10 @@ class Targets:
     """Whether a fold trains only on the folds before it."""
     clusters: np.ndarray | None = None
     """For each row, the number (from 0) of its group, or of its time in rising order. None if rows are independent."""
+    weights: np.ndarray | None = None
+    """Each row counts this many times, in fits and in scores. None means once."""
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """These are the table's columns that the metric asks for, such as each row's cost."""
 
     @cached_property
     def folds(self) -> int:

@@ -60,10 +60,12 @@ class AtCut(Metric):
         return np.argmax(gain >= gain.max(axis=-1, keepdims=True) - SLACK, axis=-1)
 
     def point(self, sample: Sample) -> Point:
-        if self.fixed is not None:
-            counts, cuts = self._counts_at_fixed(sample, sample.fold, sample.folds), np.array([[self.fixed]])
-        else:
-            counts, cuts = sample.fold_counts, sample.curve.cuts
+        return self.point_chosen_on(sample, sample)
+
+    def point_chosen_on(self, sample: Sample, judged: Sample) -> Point:
+        """Count the rows of `sample` at the cuts that are best for `judged`, which holds them with other weights."""
+        counts = self._fold_counts(judged)
+        cuts = judged.curve.cuts if self.fixed is None else np.array([[self.fixed]])
         total = counts.sum(axis=0)
         overall = called = self.best_cut(Confusion.of(total))
         scored = np.ones((sample.folds, 1))
@@ -72,14 +74,15 @@ class AtCut(Metric):
                 Confusion.of(np.cumsum(counts, axis=0) - counts if sample.ordered else total - counts)
             )
             scored[0] = not sample.ordered
+        counts = counts if sample is judged else self._fold_counts(sample)
         by_fold = Confusion(*(scored * part for part in Confusion.of(counts).at(called)))
         cut = np.take_along_axis(cuts, overall[:, None], axis=1)[:, 0]
         return Point(cut, Confusion(*(part.sum(axis=0) for part in by_fold)), by_fold)
 
     def measure(self, sample: Sample) -> Measured:
-        return self.read(self.point(sample))
+        return self.read(sample, self.point(sample))
 
-    def read(self, point: Point) -> Measured:
+    def read(self, sample: Sample, point: Point) -> Measured:
         rows = point.by_fold.positives + point.by_fold.negatives
         return Measured(self.formula(point.pooled), np.where(rows > 0, self.formula(point.by_fold), np.nan))
 
@@ -87,7 +90,7 @@ class AtCut(Metric):
         if self.fixed is not None:
             counts = self._counts_at_fixed(sample, draws.block, draws.blocks)
         else:
-            counts = sample.curve.counts(draws.block, draws.blocks, self._cuts_near_best(sample))
+            counts = sample.counts(draws.block, draws.blocks, self._cuts_near_best(sample))
         inside, outside, whole = map(Confusion.of, draws.add_up(counts.astype(np.float32)))
         learnt = self.best_cut(inside)
         left_out = outside.at(learnt if self.learns_cut else self.best_cut(outside))
@@ -97,12 +100,15 @@ class AtCut(Metric):
             self.formula(whole.at(self.best_cut(whole))),
         )
 
+    def _fold_counts(self, sample: Sample) -> np.ndarray:
+        return sample.fold_counts if self.fixed is None else self._counts_at_fixed(sample, sample.fold, sample.folds)
+
     def _counts_at_fixed(self, sample: Sample, part: np.ndarray, parts: int) -> np.ndarray:
-        return count_flagged(part * 2 + sample.y.astype(np.intp), sample.scores < self.fixed, parts, cuts=1)
+        return count_flagged(part * 2 + sample.y.astype(np.intp), sample.scores < self.fixed, parts, 1, sample.weights)
 
     def _cuts_near_best(self, sample: Sample) -> np.ndarray:
         """A few corners of each ROC curve, dense around the best cut: that is where a draw's best cut falls."""
-        whole = Confusion.of(sample.curve.counts(np.zeros_like(sample.fold), 1)[0])
+        whole = Confusion.of(sample.counts(np.zeros_like(sample.fold), 1)[0])
         steps = np.arange(-CUTS_EACH_SIDE, CUTS_EACH_SIDE + 1)
         stretch = np.sign(steps) * (steps / CUTS_EACH_SIDE) ** 4
         is_corner = np.diff(whole.fp, append=np.inf) > 0

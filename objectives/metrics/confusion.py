@@ -57,9 +57,10 @@ def balanced_accuracy(c: Confusion) -> np.ndarray:
 
 
 def mcc(c: Confusion) -> np.ndarray:
-    flagged = 1.0 * c.tp + c.fp
-    spread = np.sqrt(flagged * (c.positives + c.negatives - flagged)) * np.sqrt(1.0 * c.positives * c.negatives)
-    return ratio(c.tp * c.negatives - c.fp * c.positives, spread)
+    # Sums of weights can round to just beyond their total.
+    fn, tn = np.maximum(1.0 * c.positives - c.tp, 0), np.maximum(1.0 * c.negatives - c.fp, 0)
+    spread = np.sqrt(np.maximum(c.tp + c.fp, 0) * (tn + fn)) * np.sqrt(1.0 * c.positives * c.negatives)
+    return ratio(c.tp * tn - c.fp * fn, spread)
 
 
 def cost(c: Confusion, fn: float, fp: float) -> np.ndarray:

@@ -22,13 +22,14 @@ class Curve:
         level[:, 1:] *= falling[:, 1:] != falling[:, :-1]
         self.level = np.maximum.accumulate(level, axis=1)
 
-    def counts(self, part: np.ndarray, parts: int, picked: np.ndarray | None = None) -> np.ndarray:
+    def counts(self, part: np.ndarray, parts: int, picked: np.ndarray | None, weights: np.ndarray | None) -> np.ndarray:
         """See `count_flagged`. `picked` keeps only some cuts: rising positions for each candidate."""
         level, cuts = self.level, self.cuts.shape[1]
         if picked is not None:
             coarse = np.stack([np.searchsorted(own, np.arange(cuts + 1)) for own in picked])
             level, cuts = _take_by_row(coarse, level), picked.shape[1]
-        return count_flagged((part * 2 + self.y).take(self.order), level, parts, cuts)
+        in_order = None if weights is None else weights.take(self.order)
+        return count_flagged((part * 2 + self.y).take(self.order), level, parts, cuts, in_order)
 
 
 def _sort_falling(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -52,10 +53,13 @@ def _take_by_row(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
     return values.take(positions + np.arange(0, values.size, values.shape[1])[:, None])
 
 
-def count_flagged(part_and_class: np.ndarray, level: np.ndarray, parts: int, cuts: int) -> np.ndarray:
+def count_flagged(
+    part_and_class: np.ndarray, level: np.ndarray, parts: int, cuts: int, weights: np.ndarray | None = None
+) -> np.ndarray:
     """(parts, class, candidates, cuts + 1): the rows flagged at each cut, then the total."""
     candidates = len(level)
     cell = part_and_class * (candidates * (cuts + 1)) + level
     cell += np.arange(candidates)[:, None] * (cuts + 1)
-    tally = np.bincount(cell.ravel(), minlength=parts * 2 * candidates * (cuts + 1))
+    by_cell = None if weights is None else np.broadcast_to(weights, cell.shape).ravel()
+    tally = np.bincount(cell.ravel(), by_cell, minlength=parts * 2 * candidates * (cuts + 1))
     return np.cumsum(tally.reshape(parts, 2, candidates, cuts + 1), axis=-1)

@@ -1,6 +1,7 @@
 """What every metric provides."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -71,12 +72,23 @@ class Metric(ABC):
     def learns_cut(self) -> bool:
         return False
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """These are the table's columns that it needs besides the target."""
+        return ()
+
     @abstractmethod
     def measure(self, sample: Sample) -> Measured: ...
 
     @abstractmethod
     def resample(self, sample: Sample, draws: Draws) -> Resampled: ...
 
-    def of(self, y: np.ndarray, scores: np.ndarray) -> float:
+    def of(
+        self,
+        y: np.ndarray,
+        scores: np.ndarray,
+        weights: np.ndarray | None = None,
+        columns: Mapping[str, np.ndarray] | None = None,
+    ) -> float:
         """The score of one set of predictions. With no other fold to learn from, a cut is the best one in hindsight."""
-        return float(self.measure(Sample.of(y, scores)).score[0])
+        return float(self.measure(Sample.of(y, scores, weights, columns)).score[0])

@@ -2,37 +2,36 @@
 
 import math
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+
+import numpy as np
 
 from objectives.metrics import confusion, sums
 from objectives.metrics.areas import AveragePrecision, RocAuc
 from objectives.metrics.at_cut import F1, AtCut, Floor
+from objectives.metrics.losses import AbsoluteError, Deviance, LogLoss, Loss, PercentageError, Pinball, SquaredLogError
 from objectives.metrics.metric import Metric
-from objectives.metrics.own import Own, load_function
-from objectives.metrics.sums import Summed
+from objectives.metrics.own import Own, is_known_loss, load_function
+from objectives.metrics.row_cost import RowCost, errors
+from objectives.metrics.sums import OfLikeliestClass, RSquared
 from objectives.targets import Task
 from spaces.errors import InputError, nearest
 
 NUMBER = r"(\d{1,9}(?:\.\d{0,9})?|\.\d{1,9})"
 ANY, POSITIVE = (-math.inf, math.inf), (0.0, math.inf)
+OVER_FOLDS, LOWER = ", the mean over folds", " (lower is better)"
+A_LOSS = OVER_FOLDS + LOWER
+MOST_POWER = 5
 
 
-def _loss(name: str, words: str, terms: Callable, finish: Callable = sums.mean) -> Summed:
-    return Summed(name=name, words=words, sums=terms, finish=finish, sign=-1, bounds=POSITIVE)
+def _of_likeliest_class(name: str, words: str) -> Metric:
+    return OfLikeliestClass(name=name, words=f"{words} of the most likely class", formula=getattr(sums, name))
 
 
-def _of_likeliest_class(name: str, words: str) -> Summed:
-    words = f"{words} of the most likely class"
-    return Summed(name=name, words=words, sums=sums.class_counts, finish=getattr(sums, name), pooled=True)
-
-
-LOG_LOSS = _loss("log_loss", "log loss, the mean over folds (lower is better)", sums.log_losses)
-RMSE = _loss(
-    "rmse", "root mean squared error, the mean over folds (lower is better)", sums.squared_errors, sums.root_mean
-)
-AVERAGE_PRECISION = AveragePrecision(name="average_precision", words="average precision, the mean over folds")
+LOG_LOSS = LogLoss(name="log_loss", words="log loss" + A_LOSS)
+RMSE = Loss(name="rmse", words="root mean squared error" + A_LOSS, root=True)
+AVERAGE_PRECISION = AveragePrecision(name="average_precision", words="average precision" + OVER_FOLDS)
 
 PLAIN: dict[Task, list[Metric]] = {
     "binary": [
@@ -52,7 +51,7 @@ PLAIN: dict[Task, list[Metric]] = {
         RocAuc(name="roc_auc", words="the area under the ROC curve, the mean over folds"),
         AVERAGE_PRECISION,
         LOG_LOSS,
-        _loss("brier", "the Brier score, the mean over folds (lower is better)", sums.squared_errors),
+        Loss(name="brier", words="the Brier score" + A_LOSS),
     ],
     "multiclass": [
         _of_likeliest_class("f1_macro", "macro-averaged F1"),
@@ -63,12 +62,17 @@ PLAIN: dict[Task, list[Metric]] = {
     ],
     "regression": [
         RMSE,
-        _loss("mae", "mean absolute error, the mean over folds (lower is better)", sums.absolute_errors),
-        Summed(
-            name="r2", words="R², the mean over folds", sums=sums.squared_errors, finish=sums.r2, bounds=(-math.inf, 1)
-        ),
+        AbsoluteError(name="mae", words="mean absolute error" + A_LOSS),
+        RSquared(name="r2", words="R²" + OVER_FOLDS, bounds=(-math.inf, 1)),
     ],
 }
+FOR_SOME_TARGETS: list[Loss] = [
+    SquaredLogError(name="rmsle", words="root mean squared error of log(1 + y)" + A_LOSS, root=True),
+    PercentageError(name="mape", words="mean absolute error as a share of the true value" + A_LOSS),
+    Deviance(name="poisson", words="mean Poisson deviance" + A_LOSS, power=1),
+    Deviance(name="gamma", words="mean gamma deviance" + A_LOSS, power=2),
+]
+"""Unlike the plain metrics, these are worked out only on request, since some values of a target rule them out."""
 TIE_BREAKS: dict[Task, Metric] = {"binary": AVERAGE_PRECISION, "multiclass": LOG_LOSS, "regression": RMSE}
 
 # Alone, recall is won by flagging every row and precision by flagging almost none.
@@ -90,24 +94,60 @@ UNDER_FLOOR = {
         "the best precision with a recall of at least {}%",
     ),
 }
-EXAMPLES = ("tpr@1%fpr", "recall@90%precision", "precision@90%recall", "cost:fn=5,fp=1")
+EXAMPLES: dict[Task, tuple[str, ...]] = {
+    "binary": ("tpr@1%fpr", "recall@90%precision", "precision@90%recall", "cost:fn=5,fp=1"),
+    "multiclass": (),
+    "regression": (*(metric.name for metric in FOR_SOME_TARGETS), "tweedie:1.5", "pinball:0.9"),
+}
 
 
-def metric_names(task: Task) -> list[str]:
-    return [metric.name for metric in PLAIN[task]] + list(EXAMPLES if task == "binary" else ())
+def metric_names(task: Task, y: np.ndarray | None = None) -> list[str]:
+    """List the metrics that can score any target of this task or, if they are given, these targets."""
+    examples = (_built_in(name, task) for name in EXAMPLES[task])
+    usable = (one for one in examples if not isinstance(one, Loss) or (y is not None and one.allows(y)))
+    return [metric.name for metric in (*PLAIN[task], *usable)]
+
+
+def described(task: Task) -> dict[str, str]:
+    """Say in a few words what each metric for this task measures."""
+    names = [*_all_names(task), *(["cost:fn=COL,fp=5"] if task == "binary" else [])]
+    metrics = {name: parse_metric(name, task) if name in STAND_INS else _built_in(name, task) for name in names}
+    return {name: metric.words.replace(OVER_FOLDS, "") for name, metric in metrics.items()}
+
+
+def _all_names(task: Task) -> list[str]:
+    return [*(metric.name for metric in PLAIN[task]), *EXAMPLES[task]]
 
 
 def is_own(name: str | None) -> bool:
-    return name is not None and ":" in name and not name.strip().lower().startswith("cost:")
+    start, colon, end = (name or "").strip().lower().partition(":")
+    takes_number = start.strip() in ("tweedie", "pinball") and not end.isidentifier()
+    return bool(colon) and start.strip() != "cost" and not takes_number
 
 
-def parse_metric(name: str | None, task: Task, cut: float | None = None, load_code: bool = True) -> Metric:
-    """The task's default metric if `name` is None."""
+def metric_columns(name: str | None) -> tuple[str, ...]:
+    """List the table's columns that the metric needs, which must be known before the table is read."""
+    metric = parse_metric(name, "binary") if is_own(name) else _cost(name or "")
+    return metric.columns if metric else ()
+
+
+def parse_metric(
+    name: str | None, task: Task, cut: float | None = None, load_code: bool = True, lower_is_better: bool = False
+) -> Metric:
+    """Return the task's default metric if `name` is None."""
     if name is not None and is_own(name):
-        words = "your own function, the mean over folds"
-        metric: Metric = Own(name=name, words=words, bounds=ANY, function=load_function(name) if load_code else None)
+        sign = -1 if lower_is_better or is_known_loss(name) else 1
+        words, function = (
+            "your own function" + (A_LOSS if sign < 0 else OVER_FOLDS),
+            load_function(name) if load_code else None,
+        )
+        metric: Metric = Own(name=name, words=words, sign=sign, bounds=ANY, function=function)
     else:
-        metric = _built_in("".join(name.lower().split()), task) if name is not None else PLAIN[task][0]
+        metric = PLAIN[task][0] if name is None else _built_in(name, task)
+    if lower_is_better and metric.sign > 0:
+        raise InputError(
+            f"A higher {metric.name} is better. Leave out --lower-is-better, which is for a metric of your own."
+        )
     if cut is not None:
         return _at_fixed_cut(metric, cut)
     if metric.name in STAND_INS:
@@ -118,6 +158,12 @@ def parse_metric(name: str | None, task: Task, cut: float | None = None, load_co
     return metric
 
 
+def saved_metric(metric: Metric) -> dict[str, str | float | bool | None]:
+    """Return what a model's folder records of the metric that it was chosen by."""
+    cut = metric.fixed if isinstance(metric, AtCut) else None
+    return {"name": metric.name, "cut": cut, "lower_is_better": metric.sign < 0}
+
+
 def _at_fixed_cut(metric: Metric, cut: float) -> Metric:
     if not (isinstance(metric, AtCut) and metric.learns_cut):
         raise InputError(
@@ -126,16 +172,32 @@ def _at_fixed_cut(metric: Metric, cut: float) -> Metric:
     return replace(metric, fixed=cut, words=f"{metric.words}, every row called at {cut:g}")
 
 
-def _built_in(name: str, task: Task) -> Metric:
-    for metric in PLAIN[task]:
+def _built_in(written: str, task: Task) -> Metric:
+    name = "".join(written.lower().split())
+    for metric in (*PLAIN[task], *(FOR_SOME_TARGETS if task == "regression" else ())):
         if metric.name == name:
             return metric
-    if task == "binary" and (made := _under_floor(name) or _cost(name)):
+    made = _under_floor(name) or _cost(written) or _with_number(name)
+    if made and task == ("regression" if isinstance(made, Loss) else "binary"):
         return made
-    known = metric_names(task)
-    if _under_floor(name) or any(name in metric_names(other) for other in PLAIN):
-        raise InputError(f"The metric '{name}' does not fit a {task} target. {nearest(name, known)}")
+    known = _all_names(task)
+    if made or any(name in _all_names(other) for other in PLAIN):
+        raise InputError(f"The metric '{name[:100]}' does not fit a {task} target. {nearest(name, known)}")
     raise InputError(f"There is no metric '{name[:100]}'. {nearest(name, known)}")
+
+
+def _with_number(name: str) -> Metric | None:
+    kind, _, text = name.partition(":")
+    number = float(text) if re.fullmatch(NUMBER, text) else math.nan
+    if kind == "pinball":
+        if not 0 < number < 1:
+            raise InputError(f"'{name[:100]}' needs a quantile between 0 and 1, as in pinball:0.9.")
+        return Pinball(name=name, words=f"pinball loss of the {number:g} quantile" + A_LOSS, quantile=number)
+    if kind == "tweedie":
+        if not 1 <= number <= MOST_POWER:
+            raise InputError(f"'{name[:100]}' needs a power from 1 to {MOST_POWER}, as in tweedie:1.5.")
+        return Deviance(name=name, words=f"mean Tweedie deviance at a power of {number:g}" + A_LOSS, power=number)
+    return None
 
 
 def _under_floor(name: str) -> Metric | None:
@@ -149,18 +211,21 @@ def _under_floor(name: str) -> Metric | None:
     return AtCut(name=name, words=words.format(match[2]), formula=formula, floor=floor)
 
 
-def _cost(name: str) -> Metric | None:
-    if not name.startswith("cost"):
+def _cost(written: str) -> Metric | None:
+    """Each cost is a number or a column, whose name keeps its case and its spaces."""
+    if not (written := written.strip()).lower().startswith("cost"):
         return None
-    match = re.fullmatch(rf"cost:(fn|fp)={NUMBER},(?!\1)(fn|fp)={NUMBER}", name)
-    if not match or not float(match[2]) + float(match[4]):
-        raise InputError(f"Cannot read the costs in '{name[:100]}'. Write them as in cost:fn=5,fp=1.")
-    costs = {match[1]: float(match[2]), match[3]: float(match[4])}
-    words = f"the mean cost of a row, at {costs['fn']:g} a miss and {costs['fp']:g} a false alarm (lower is better)"
-    return AtCut(
-        name=name,
-        words=words,
-        formula=partial(confusion.cost, fn=costs["fn"], fp=costs["fp"]),
-        sign=-1,
-        bounds=POSITIVE,
-    )
+    match = re.fullmatch(r"cost\s*:\s*(fn|fp)\s*=(.+),\s*(?!\1)(fn|fp)\s*=(.+)", written[:1000], re.IGNORECASE)
+    texts = {match[1].lower(): match[2].strip(), match[3].lower(): match[4].strip()} if match else {"fn": "", "fp": ""}
+    fn, fp = (float(text) if re.fullmatch(NUMBER, text) else text for text in (texts["fn"], texts["fp"]))
+    is_bad_number = any(isinstance(cost, str) and re.fullmatch(r"[-+\d.,\s]*(\de[-+]?\d+)?", cost) for cost in (fn, fp))
+    if is_bad_number or not (fn or fp):
+        raise InputError(
+            f"Cannot read the costs in '{written[:100]}'. Write them as in cost:fn=5,fp=1, or name a column for either."
+        )
+    name = "cost:" + ",".join(f"{error}={text}" for error, text in texts.items())
+    miss, alarm = (f"its '{cost}'" if isinstance(cost, str) else f"{cost:g}" for cost in (fn, fp))
+    words = f"the mean cost of a row, at {miss} a miss and {alarm} a false alarm{LOWER}"
+    if isinstance(fn, str) or isinstance(fp, str):
+        return RowCost(name=name, words=words, formula=errors, sign=-1, bounds=POSITIVE, fn=fn, fp=fp)
+    return AtCut(name=name, words=words, formula=partial(confusion.cost, fn=fn, fp=fp), sign=-1, bounds=POSITIVE)

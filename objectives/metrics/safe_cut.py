@@ -29,50 +29,58 @@ def safe_cut(metric: Metric, targets: Targets, predictions: np.ndarray) -> SafeC
     return SafeCut(float(np.mean([cut for cut, _ in cuts])), cuts[0].caveat)
 
 
-def too_few_rows(metric: Metric, y: np.ndarray) -> str | None:
+def too_few_rows(metric: Metric, y: np.ndarray, weights: np.ndarray | None = None) -> str | None:
     """With n rows of a class, even a cut beyond them all is passed by 1 in n + 1 new ones."""
     floor = operating_metric(metric).floor
     if floor is None or floor.rate not in (confusion.fpr, confusion.recall):
         return None
     label, noun, share = (0, "negative", floor.value) if floor.at_most else (1, "positive", 1 - floor.value)
-    rows = int((y == label).sum())
+    rows = int((y == label).sum()) if weights is None else round(_effective_rows(weights[y == label]))
     if share * (rows + 1) >= 1:
         return None
     promise = f"an FPR of {1 / (rows + 1):.2%}" if floor.at_most else f"a recall of {rows / (rows + 1):.2%}"
+    effective = "" if weights is None else "effective "
     needed = f" It takes at least {math.ceil(1 / share) - 1:,}." if share else ""
     return (
-        f"{rows:,} {noun} rows are too few for {metric.name}: the score hangs on a single one, "
+        f"{rows:,} {effective}{noun} rows are too few for {metric.name}: the score hangs on a single one, "
         f"and the most that a cut can promise on new rows is {promise}.{needed}"
     )
 
 
 def _one_repeat(metric: Metric, sample: Sample) -> SafeCut:
     operating, scores = operating_metric(metric), sample.scores[0]
-    floor = operating.floor
+    floor, weights = operating.floor, np.ones(len(scores)) if sample.weights is None else sample.weights
     if floor is None or floor.rate is confusion.flagged_per_positive:
         return SafeCut(float(operating.point(sample).cut[0]))
     if floor.rate is confusion.precision:
-        return _for_precision(sample, floor)
+        return _for_precision(sample, floor, weights[sample.y == 0])
     if floor.rate is confusion.fpr:
-        passed_by_few = -_order_statistic(-scores[sample.y == 0], floor.value)
+        passed_by_few = -_order_statistic(-scores[sample.y == 0], weights[sample.y == 0], floor.value)
         # One step up in single precision, so that rows tied with that negative stay unflagged in every library.
         cut = min(float(np.nextafter(np.float32(passed_by_few), np.float32(2))), NEVER)
     else:
-        cut = _order_statistic(scores[sample.y == 1], 1 - floor.value)
-    return SafeCut(cut, too_few_rows(metric, sample.y))
+        cut = _order_statistic(scores[sample.y == 1], weights[sample.y == 1], 1 - floor.value)
+    return SafeCut(cut, too_few_rows(metric, sample.y, sample.weights))
 
 
-def _order_statistic(values: np.ndarray, share: float) -> float:
+def _effective_rows(weights: np.ndarray) -> float:
+    """Return how many rows of equal weight would tell as much (Kish 1965). A large weight is no more evidence."""
+    return float(weights.sum() ** 2 / (weights @ weights)) if weights.any() else 0.0
+
+
+def _order_statistic(values: np.ndarray, weights: np.ndarray, share: float) -> float:
     """A value that, on average, at most `share` of new values fall below: the k-th lowest of n gives k / (n + 1)."""
-    rank = share * (len(values) + 1)
+    rows, order = _effective_rows(weights), np.argsort(values)
+    rank = share * (rows + 1)
     rank -= LUCK * math.sqrt(rank * (1 - share))
-    return float(np.interp(rank, np.arange(1, len(values) + 1), np.sort(values)))
+    return float(np.interp(rank, np.cumsum(weights[order]) * (rows / weights.sum()), values[order]))
 
 
-def _for_precision(sample: Sample, floor: Floor) -> SafeCut:
+def _for_precision(sample: Sample, floor: Floor, negatives: np.ndarray) -> SafeCut:
     """The last cut that keeps a floor sits on a lucky run of positives, so count some false alarms more."""
     counts = Confusion.of(sample.fold_counts.sum(axis=0))
-    wary = confusion.precision(counts._replace(fp=counts.fp + 1 + 2 * LUCK * np.sqrt(counts.fp)))[0]
+    one = negatives.sum() / (_effective_rows(negatives) or 1)
+    wary = confusion.precision(counts._replace(fp=counts.fp + one + 2 * LUCK * np.sqrt(one * counts.fp)))[0]
     if (kept := np.flatnonzero(wary >= floor.value)).size:
         return SafeCut(float(sample.curve.cuts[0, kept[-1]]))
     caveat = (

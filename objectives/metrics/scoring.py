@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,11 +10,13 @@ from objectives.metrics import confusion
 from objectives.metrics.at_cut import F1, AtCut
 from objectives.metrics.metric import Metric
 from objectives.metrics.names import PLAIN, TIE_BREAKS
+from objectives.metrics.own import Own
 from objectives.metrics.sample import Sample, samples
 from objectives.targets import Targets, Task
 
 BATCH_CELLS = 150_000
 """Batches this small stay in the processor's cache."""
+MOST_CHECKED_CELLS = 1_000_000
 RATES = {"recall": confusion.recall, "precision": confusion.precision, "fpr": confusion.fpr}
 
 
@@ -33,6 +35,18 @@ class Score:
 def operating_metric(metric: Metric) -> AtCut:
     """The metric whose best cut a binary candidate is used at."""
     return metric if isinstance(metric, AtCut) else F1
+
+
+def check_metric(metric: Metric, targets: Targets) -> None:
+    """Refuse a metric that cannot score these rows, or that would rank the worst model first."""
+    truth = Sample.of(targets.y, targets.y, targets.weights, targets.columns)
+    if isinstance(metric, Own):
+        truth = truth.only(slice(None, None, 1 + math.prod(targets.shape[1:]) // MOST_CHECKED_CELLS))
+        if targets.task == "multiclass":
+            truth = replace(truth, scores=np.eye(targets.classes)[None, truth.y.astype(int)])
+        metric.check_direction(truth)
+    elif metric.columns or targets.task == "regression":
+        metric.measure(truth)
 
 
 def batches(predictions: Sequence[np.ndarray], most: int = 64) -> Iterator[np.ndarray]:
@@ -67,7 +81,7 @@ def _figures(metric: Metric, task: Task, sample: Sample) -> dict[str, np.ndarray
     if task == "binary":
         operating = operating_metric(metric)
         point = operating.point(sample)
-        measured = operating.read(point) if operating is metric else metric.measure(sample)
+        measured = operating.read(sample, point) if operating is metric else metric.measure(sample)
         figures |= {"cut": point.cut, **{name: rate(point.pooled) for name, rate in RATES.items()}}
         if operating.sane is not None:
             figures["marked"] = ~operating.sane.holds(point.pooled)

@@ -1,5 +1,6 @@
-"""Metrics that follow from a few sums over rows: losses, errors and the multiclass scores."""
+"""Metrics that follow from a few sums over rows: R², the multiclass scores and, in losses.py, the mean losses."""
 
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,78 +10,82 @@ from objectives.metrics.confusion import ratio
 from objectives.metrics.metric import Draws, Measured, Metric, Resampled
 from objectives.metrics.sample import Sample
 
-EPSILON = np.finfo(np.float64).eps
-
 
 @dataclass(frozen=True, kw_only=True)
 class Summed(Metric):
-    sums: Callable[[Sample, np.ndarray, int], np.ndarray]
-    """(parts, candidates, ...) from a sample, each row's part and the number of parts."""
-    finish: Callable[[np.ndarray], np.ndarray]
-    pooled: bool = False
-    """Scored on all folds together, not as the mean over folds."""
+    """The score is the mean over folds."""
 
-    @property
-    def smooth(self) -> bool:
-        return not self.pooled
+    @abstractmethod
+    def sums(self, sample: Sample, part: np.ndarray, parts: int) -> np.ndarray:
+        """Return an array of (parts, candidates, ...), given each row's part."""
+
+    @abstractmethod
+    def finish(self, sums: np.ndarray) -> np.ndarray: ...
 
     def measure(self, sample: Sample) -> Measured:
-        sums = self.sums(sample, sample.fold, sample.folds)
-        by_fold = self.finish(sums)
-        return Measured(self.finish(sums.sum(axis=0)), by_fold) if self.pooled else Measured.mean_of(by_fold)
+        return Measured.mean_of(self.finish(self.sums(sample, sample.fold, sample.folds)))
 
     def resample(self, sample: Sample, draws: Draws) -> Resampled:
         return Resampled(*map(self.finish, draws.add_up(self.sums(sample, draws.block, draws.blocks))))
 
 
-def _add(part: np.ndarray, parts: int, terms: np.ndarray, *shared: np.ndarray) -> np.ndarray:
-    """(parts, candidates, sums): each candidate's terms, the number of rows, then any terms that all share."""
-    own = np.stack([np.bincount(part, row, parts) for row in terms], axis=1)
-    common = [np.bincount(part, row, parts)[:, None] for row in (None, *shared)]
+def add_up(sample: Sample, part: np.ndarray, parts: int, terms: np.ndarray, *shared: np.ndarray) -> np.ndarray:
+    """For each part and candidate, give the weighted sums of its terms, of 1, and of any terms that all share."""
+    weights = sample.weights
+
+    def total(values: np.ndarray) -> np.ndarray:
+        return np.bincount(part, values if weights is None else values * weights, parts)
+
+    own = np.stack([total(row) for row in terms], axis=1)
+    common = [sums[:, None] for sums in (np.bincount(part, weights, parts), *map(total, shared))]
     return np.stack(np.broadcast_arrays(own, *common), axis=-1)
 
 
-def log_losses(sample: Sample, part: np.ndarray, parts: int) -> np.ndarray:
-    if sample.scores.ndim == 3:
-        right = sample.scores[:, np.arange(len(sample.y)), sample.y.astype(np.intp)]
-    else:
-        right = np.where(sample.y == 1, sample.scores, 1 - sample.scores)
-    return _add(part, parts, -np.log(np.clip(right, EPSILON, 1 - EPSILON)))
+@dataclass(frozen=True, kw_only=True)
+class RSquared(Summed):
+    def sums(self, sample: Sample, part: np.ndarray, parts: int) -> np.ndarray:
+        centred = sample.y - sample.y.mean()
+        return add_up(sample, part, parts, (sample.scores - sample.y) ** 2, centred, centred**2)
+
+    def finish(self, sums: np.ndarray) -> np.ndarray:
+        errors, rows, total, squares = np.moveaxis(sums, -1, 0)
+        variation = squares - ratio(total**2, rows)
+        varies = variation > 1e-12 * squares
+        # scikit-learn's convention for a constant target is 1 if it is met exactly, and else 0.
+        return np.where(varies, 1 - errors / np.where(varies, variation, 1), errors == 0)
 
 
-def squared_errors(sample: Sample, part: np.ndarray, parts: int) -> np.ndarray:
-    centred = sample.y - sample.y.mean()
-    return _add(part, parts, (sample.scores - sample.y) ** 2, centred, centred**2)
+@dataclass(frozen=True, kw_only=True)
+class OfLikeliestClass(Summed):
+    """This is scored on all folds together."""
 
+    formula: Callable[[np.ndarray], np.ndarray]
 
-def absolute_errors(sample: Sample, part: np.ndarray, parts: int) -> np.ndarray:
-    return _add(part, parts, np.abs(sample.scores - sample.y))
+    @property
+    def smooth(self) -> bool:
+        return False
 
+    def sums(self, sample: Sample, part: np.ndarray, parts: int) -> np.ndarray:
+        return class_counts(sample, part, parts)
 
-def mean(sums: np.ndarray) -> np.ndarray:
-    return ratio(sums[..., 0], sums[..., 1])
+    def finish(self, sums: np.ndarray) -> np.ndarray:
+        return self.formula(sums)
 
-
-def root_mean(sums: np.ndarray) -> np.ndarray:
-    return np.sqrt(mean(sums))
-
-
-def r2(sums: np.ndarray) -> np.ndarray:
-    errors, rows, total, squares = np.moveaxis(sums, -1, 0)
-    variation = squares - ratio(total**2, rows)
-    # scikit-learn's convention for a constant target: 1 if it is met exactly, else 0.
-    return np.where(variation > 1e-12 * squares, 1 - ratio(errors, variation), errors == 0)
+    def measure(self, sample: Sample) -> Measured:
+        sums = self.sums(sample, sample.fold, sample.folds)
+        return Measured(self.finish(sums.sum(axis=0)), self.finish(sums))
 
 
 def class_counts(sample: Sample, part: np.ndarray, parts: int) -> np.ndarray:
-    """(parts, candidates, 3, classes): rows rightly called each class, rows called it, and rows of it."""
-    classes, y = sample.scores.shape[2], sample.y.astype(np.intp)
+    """Return (parts, candidates, 3, classes): the rows rightly called each class, called it, and of it."""
+    classes, y, weights = sample.scores.shape[2], sample.y.astype(np.intp), sample.weights
 
-    def count(labels: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        return np.bincount(part * classes + labels, weights, parts * classes).reshape(parts, classes)
+    def count(labels: np.ndarray, by_row: np.ndarray | None) -> np.ndarray:
+        return np.bincount(part * classes + labels, by_row, parts * classes).reshape(parts, classes)
 
-    actual = count(y)
-    counted = np.array([[count(called, called == y), count(called), actual] for called in sample.scores.argmax(axis=2)])
+    actual, each = count(y, weights), 1 if weights is None else weights
+    calls = sample.scores.argmax(axis=2)
+    counted = np.array([[count(called, each * (called == y)), count(called, weights), actual] for called in calls])
     return counted.transpose(2, 0, 1, 3)
 
 

@@ -1,6 +1,7 @@
 """How a saved model does on labelled rows that it has never seen."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,16 +15,26 @@ from objectives.metrics.scoring import RATES
 from objectives.model.model import Model
 
 
-def verdict(metric: Metric, model: Model, y: np.ndarray, scores: np.ndarray) -> dict[str, Any]:
+def verdict(
+    metric: Metric,
+    model: Model,
+    y: np.ndarray,
+    scores: np.ndarray,
+    weights: np.ndarray | None = None,
+    columns: Mapping[str, np.ndarray] | None = None,
+) -> dict[str, Any]:
     """`metrics` are at the saved cut. So is `score`, unless a floor sets the metric's cut, as in tpr@1%fpr."""
     if isinstance(metric, AtCut) and metric.floor is None:
         metric = replace(metric, fixed=model.cut)
-    one_class = model.schema.task == "binary" and len(np.unique(y)) < 2
-    score = math.nan if one_class and isinstance(metric, AtCut) and metric.floor else metric.of(y, scores)
+    sample, task = Sample.of(y, scores, weights, columns), model.schema.task
+    needs_both_classes = isinstance(metric, AtCut) and metric.floor
+    score = math.nan if needs_both_classes and len(np.unique(sample.y)) < 2 else float(metric.measure(sample).score[0])
     found = {"metric": metric.name, "score": score if math.isfinite(score) else None, "rows": len(y), "cut": model.cut}
-    if model.schema.task != "binary":
-        return {**found, "metrics": {other.name: other.of(y, scores) for other in PLAIN[model.schema.task]}}
-    counts = replace(F1, fixed=model.cut).point(Sample.of(y, scores)).pooled
-    tp, fp, positives, negatives = (int(count[0]) for count in counts)
+    if task != "binary":
+        return {**found, "metrics": {other.name: float(other.measure(sample).score[0]) for other in PLAIN[task]}}
+    counts = replace(F1, fixed=model.cut).point(sample).pooled
+    tp, fp, positives, negatives = (float(count[0]) for count in counts)
+    cells = {"tp": tp, "fp": fp, "fn": positives - tp, "tn": negatives - fp}
     rates = {name: float(rate(counts)[0]) for name, rate in {**RATES, "f1": F1.formula}.items()}
-    return {**found, "metrics": rates, "confusion": {"tp": tp, "fp": fp, "fn": positives - tp, "tn": negatives - fp}}
+    confusion = {name: int(count) if count.is_integer() else count for name, count in cells.items()}
+    return {**found, "metrics": rates, "confusion": confusion}

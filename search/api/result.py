@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from objectives.metrics.metric import Metric
 from objectives.model.model import MANIFEST, ModelFolder
 from search.api.columns import with_columns
 from search.api.display import as_html
 from search.api.model import FittedModel, typed_labels
 from search.api.progress import observer_for_here
 from search.models.choosing import ModelChoice, export_model, finished_id, open_model
+from search.results.blend import blend_of_run
 from search.results.estimates import Expected
 from search.results.folder import REPORT, RunFolder
 from search.results.formats import as_table, flat_row
@@ -51,7 +53,7 @@ class Result:
     def summary(self) -> Leaderboard:
         """Everything in `leaderboard --format json`: counts, failures, the blend, the holdout, warnings and more."""
         with self._run() as run:
-            return leaderboard([run], self._choice.metric, self._choice.cut)
+            return leaderboard([run], self._choice.metric, self._choice.cut, self._choice.lower_is_better)
 
     @property
     def leaderboard(self) -> pd.DataFrame:
@@ -71,10 +73,11 @@ class Result:
         """What the winner should score on new rows, corrected for having been chosen, with a 95% interval."""
         return Expected(**((self.winner and self.summary.expected) or {}))
 
-    def rank_by(self, metric: str, cut: float | None = None) -> "Result":
+    def rank_by(self, metric: str, cut: float | None = None, lower_is_better: bool = False) -> "Result":
         """The same run under another metric, with no new fit. Its winner, model and `expected` follow that metric."""
         checked = Options.of({"metric": metric, "cut": cut})
-        ranked = Result(self.folder, replace(self._choice, metric=checked.metric, cut=checked.cut))
+        choice = replace(self._choice, metric=checked.metric, cut=checked.cut, lower_is_better=lower_is_better)
+        ranked = Result(self.folder, choice)
         _ = ranked.summary  # a bad metric is refused here
         return ranked
 
@@ -85,11 +88,7 @@ class Result:
         """
         with self._run() as run:
             results, targets, schema = Results([run]), run.targets, run.schema
-            ensembles = self.summary.ensembles
-            weights = ensembles[model].weights if model in ensembles else {finished_id(results, model): 1.0}
-            if not weights.keys() <= results.kept:
-                raise InputError(f"The predictions of {model} were over the disk budget. Run again with more --disk.")
-            scores = np.sum([weight * results.predictions(id_) for id_, weight in weights.items()], axis=0)
+            scores = self._scores_out_of_fold(results, model)
             positions = run.store.array("positions")
         names = [f"probability_{label}" for label in schema.labels]
         names = {"binary": ["probability"], "regression": ["prediction"]}.get(schema.task, names)
@@ -107,8 +106,9 @@ class Result:
     def get_model(self, model: str) -> FittedModel:
         """One that the run did not save is fitted now, on the run's table."""
         if model not in self._models:
+            may_run_metric = self._choice.trust or self._choice.metric is not None
             self._models[model] = FittedModel(
-                open_model(self.folder, replace(self._choice, name=model)), self._choice.trust
+                open_model(self.folder, replace(self._choice, name=model)), may_run_metric
             )
         return self._models[model]
 
@@ -157,8 +157,7 @@ class Result:
         from search.strategies.study import to_study
 
         with self._run() as run:
-            metric = chosen_metric(run, self._choice.metric, self._choice.cut)
-            return to_study(Results([run]), metric, storage, name or self.folder.name)
+            return to_study(Results([run]), self._metric(run), storage, name or self.folder.name)
 
     def to_mlflow(
         self, database: str | PathLike[str] = "mlflow.db", experiment: str = "foldsearch", top: int = 100
@@ -167,6 +166,17 @@ class Result:
         from search.api.tracking import log_run
 
         return log_run(self.folder, self.summary, database, experiment, top)
+
+    def _scores_out_of_fold(self, results: Results, model: str) -> np.ndarray:
+        if model == "blend" and (blend := blend_of_run(results, self._metric(results.first))):
+            return blend.predictions
+        id_ = self.winner.id if model == "winner" else finished_id(results, model)
+        if id_ not in results.kept:
+            raise InputError(f"The predictions of {model} were over the disk budget. Run again with more --disk.")
+        return results.predictions(id_)
+
+    def _metric(self, run: RunFolder) -> Metric:
+        return chosen_metric(run, self._choice.metric, self._choice.cut, self._choice.lower_is_better)
 
     @cached_property
     def _models(self) -> dict[str, FittedModel]:

@@ -24,6 +24,7 @@ COMMANDS = {
     "report": "write a run's report again, in full",
     "serve": "watch and compare runs in a browser",
     "spaces": "list the built-in spaces, or show one",
+    "metrics": "list the metrics",
     "submit": "make a run on a Ray cluster, from outside it",
     "fetch": "bring a submitted run here, finished or not",
     "stop": "end a submitted run early and fetch it",

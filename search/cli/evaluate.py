@@ -19,7 +19,7 @@ def main(arguments: Namespace) -> None:
     from search.models.predicting import evaluate_model
 
     model, rows = model_and_rows(arguments, labelled=True)
-    found = evaluate_model(model, rows, arguments.trust)
+    found = evaluate_model(model, rows, arguments.trust or arguments.metric is not None)
     for note in rows.notes + [f"Left out {counted(found['unlabelled'], 'row')} with no label."] * bool(
         found["unlabelled"]
     ):
@@ -34,4 +34,8 @@ def main(arguments: Namespace) -> None:
     for name, value in found["metrics"].items():
         print(f"  {name:18} {figure(value)}")
     if counts := found.get("confusion"):
-        print("  {tp:,} caught, {fn:,} missed, {fp:,} false alarms, {tn:,} rightly passed".format(**counts))
+        print(
+            "  {tp:,.10g} caught, {fn:,.10g} missed, {fp:,.10g} false alarms, {tn:,.10g} rightly passed".format(
+                **counts
+            )
+        )

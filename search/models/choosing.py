@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from objectives.metrics.names import saved_metric
 from objectives.metrics.safe_cut import safe_cut
 from objectives.model.member import Trained
 from objectives.model.model import MANIFEST, Ensemble, Model, ModelFolder, write_model
@@ -33,6 +34,7 @@ class ModelChoice:
     trust: bool = False
     cut: float | None = None
     """Of that re-ranking, if it calls every row at one probability."""
+    lower_is_better: bool = False
     data_is_checked: bool = False
     """This is true if the run has just read `data` itself."""
 
@@ -86,9 +88,9 @@ def _is_current(run: RunFolder) -> bool:
 
 
 def _write_chosen(run: RunFolder, choice: ModelChoice, folder: Path) -> None:
-    results, metric = Results([run]), chosen_metric(run, choice.metric, choice.cut)
+    results, metric = Results([run]), chosen_metric(run, choice.metric, choice.cut, choice.lower_is_better)
     if choice.name in ("winner", "blend"):
-        board = leaderboard([run], choice.metric, choice.cut)
+        board = leaderboard([run], choice.metric, choice.cut, choice.lower_is_better)
         if choice.name not in (ensembles := board.ensembles):
             raise InputError(f"{run.path} has no {choice.name}. Go on with: python -m search resume {run.path}")
         ensemble = ensembles[choice.name]
@@ -98,7 +100,7 @@ def _write_chosen(run: RunFolder, choice: ModelChoice, folder: Path) -> None:
         if cut is not None and id_ in results.kept:
             cut = safe_cut(metric, results.targets, results.predictions(id_)).cut
         ensemble = Ensemble({id_: 1.0}, cut)
-    named = {"name": metric.name, "cut": choice.cut if choice.metric else run.options.get("cut")}
+    named = saved_metric(metric)
     write_model(folder, run.schema, named, {"winner": ensemble}, _members(run, results, ensemble.weights, choice))
 
 

@@ -6,6 +6,7 @@ from typing import Any, TextIO
 import numpy as np
 
 from objectives.metrics.names import is_own, parse_metric
+from objectives.metrics.own import is_scikit_learns
 from objectives.model.model import Model
 from objectives.model.verdict import verdict
 from objectives.table.new_rows import Rows
@@ -32,10 +33,17 @@ def evaluate_model(model: Model, rows: Rows, trust: bool = False) -> dict[str, A
     y = np.concatenate(labels)
     if not (known := ~np.isnan(y)).any():
         raise InputError(f"No row has a label in '{model.schema.target}'. Give a labelled table, or use `predict`.")
-    name = None if is_own(model.metric["name"]) and not trust else model.metric["name"]
-    metric = parse_metric(name, model.schema.task, model.metric["cut"])
+    name, instead = model.metric["name"], {}
+    if is_own(name) and not (trust or is_scikit_learns(name)):
+        metric, instead = parse_metric(None, model.schema.task), {"instead_of": name}
+        rows.notes.append(
+            f"The score is {metric.name}, not your metric {name}: a folder's code runs only when asked. "
+            "For yours, add --trust."
+        )
+    else:
+        metric = parse_metric(name, model.schema.task, model.metric["cut"])
     y = y[known].astype(int) if model.schema.labels else y[known]
-    return {**verdict(metric, model, y, np.concatenate(scores)[known]), "unlabelled": int((~known).sum())}
+    return {**verdict(metric, model, y, np.concatenate(scores)[known]), "unlabelled": int((~known).sum()), **instead}
 
 
 def _cells(column: np.ndarray) -> list:

@@ -4,16 +4,20 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
+from objectives.metrics.losses import Loss
+from objectives.metrics.metric import Metric
 from objectives.targets import Targets
 from objectives.tasks.unit import Record
+from search.results.blend_errors import Errors, RowLosses, SquaredErrors
 from search.results.results import Results
 
 LEADERS_A_FAMILY = 8
 MOST_CELLS = 15_000_000
+MOST_LEADERS_BY_ROW = 12
+"""A loss other than the squared error is worked out row by row, for each leader at each step."""
 STEPS = 20
 MOST_MEMBERS = 8
 FITS_A_MEMBER = 6
@@ -32,58 +36,67 @@ def final_fit_seconds(record: Record, targets: Targets) -> float:
     return record.seconds / targets.splits * (2 if targets.ordered else targets.folds / max(1, targets.folds - 1))
 
 
-def find_blend(results: Results, seconds: float = math.inf, free: str | None = None) -> Blend | None:
+def blend_of_run(results: Results, metric: Metric) -> Blend | None:
+    """Find it within the limits that the run's time put on its final fits."""
+    limits = results.first.store.note("blend_limits") if len(results.runs) == 1 else None
+    return find_blend(results, metric, **(limits or {}))
+
+
+def find_blend(
+    results: Results, metric: Metric | None = None, seconds: float = math.inf, free: str | None = None
+) -> Blend | None:
     """`seconds` limits what the members' final fits may cost, apart from `free`, which is fitted anyway."""
     targets = results.targets
-    leaders = _leaders(results, seconds, free)
+    loss = metric if isinstance(metric, Loss) and type(metric) is not Loss else None  # squared errors have a shortcut
+    leaders = _leaders(results, loss, seconds, free)
     if not leaders:
         return None
     costs = np.array([0 if record.candidate.id == free else final_fit_seconds(record, targets) for record in leaders])
     fits = targets.splits * len({record.recipe for record in results.records.values()})
-    choose = partial(_greedy, costs=costs, seconds=seconds, most=int(np.clip(fits // FITS_A_MEMBER, 2, MOST_MEMBERS)))
     stack = np.stack(results.predictions_of(leaders)[:])
-    products = np.array([_error_products(targets, stack, split) for split in range(targets.splits)])
+    errors_on = RowLosses(targets, stack, loss).on if loss else SquaredErrors(targets, stack).on
+
+    def choose(splits: Sequence[int]) -> np.ndarray:
+        return _greedy(errors_on(splits), costs, seconds, int(np.clip(fits // FITS_A_MEMBER, 2, MOST_MEMBERS)))
+
     blended = np.full(targets.shape, np.nan)
     for split, rows in enumerate(targets.held_rows):
-        repeat, fold = divmod(split, targets.folds)
-        own = products[repeat * targets.folds : (repeat + 1) * targets.folds]
-        others = own[:fold] if targets.ordered else np.delete(own, fold, axis=0)
-        blended[repeat, rows] = np.tensordot(choose(others.sum(axis=0)), stack[:, repeat, rows], 1)
-    weights = choose(products.sum(axis=0))
+        repeat = split // targets.folds
+        own = range(repeat * targets.folds, split if targets.ordered else (repeat + 1) * targets.folds)
+        others = [other for other in own if other != split]
+        blended[repeat, rows] = np.tensordot(choose(others), stack[:, repeat, rows], 1)
+    weights = choose(range(targets.splits))
     order = [position for position in np.argsort(-weights, kind="stable") if weights[position]]
     blended = np.clip(blended, 0, 1) if targets.classes else blended
     return Blend({leaders[position].candidate.id: float(weights[position]) for position in order}, blended)
 
 
-def _leaders(results: Results, seconds: float, free: str | None) -> Sequence[Record]:
+def _leaders(results: Results, loss: Loss | None, seconds: float, free: str | None) -> Sequence[Record]:
     """The best few recipes of each family, each at its best stop. Every family's best comes before any second best."""
-    finished = [record for record in results.with_status("finished") if record.candidate.id in results.kept]
+    if loss:
+        ranked = results.ranked(loss)
+    else:
+        ranked = sorted(results.with_status("finished"), key=lambda one: (-one.scored.tie_break, one.candidate.id))
+    finished = [record for record in ranked if record.candidate.id in results.kept]
     if seconds < math.inf:
         targets = results.targets
         finished = [one for one in finished if one.candidate.id == free or final_fit_seconds(one, targets) <= seconds]
     places: Counter[str] = Counter()
     placed: dict[str, tuple[int, Record]] = {}
-    for record in sorted(finished, key=lambda record: (-record.scored.tie_break, record.candidate.id)):
+    for record in finished:
         if record.recipe not in placed and places[record.candidate.family] < LEADERS_A_FAMILY:
             places[record.candidate.family] += 1
             placed[record.recipe] = places[record.candidate.family], record
     leaders = [record for _, record in sorted(placed.values(), key=lambda pair: pair[0])]
+    leaders = leaders[:MOST_LEADERS_BY_ROW] if loss else leaders
     return leaders[: max(4, MOST_CELLS // math.prod(results.targets.shape))]
 
 
-def _error_products(targets: Targets, stack: np.ndarray, split: int) -> np.ndarray:
-    """Any blend's squared error is a quadratic form in these, so trying one costs nothing for each row."""
-    rows = targets.held_rows[split]
-    target = np.eye(targets.classes)[targets.y[rows].astype(int)] if targets.task == "multiclass" else targets.y[rows]
-    errors = (stack[:, split // targets.folds, rows] - target.astype(float)).reshape(len(stack), -1)
-    return errors @ errors.T
-
-
-def _greedy(products: np.ndarray, costs: np.ndarray, seconds: float, most: int) -> np.ndarray:
+def _greedy(errors_with_each: Errors, costs: np.ndarray, seconds: float, most: int) -> np.ndarray:
     """Forward selection with replacement (Caruana et al. 2004), keeping the best step."""
     counts, best, least = np.zeros(len(costs)), np.zeros(len(costs)), math.inf
     for step in range(1, STEPS + 1):
-        errors = (counts @ products @ counts + 2 * products @ counts + products.diagonal()) / step**2
+        errors = errors_with_each(counts)
         chosen = counts > 0
         allowed = chosen | ((chosen.sum() < most) & (costs + costs[chosen].sum() <= seconds))
         pick = np.where(allowed, errors, np.inf).argmin()

@@ -67,12 +67,14 @@ class RunFolder:
 
     @cached_property
     def targets(self) -> Targets:
-        y, fold_of, clusters = map(self.store.array, ("y", "fold_of", "clusters"))
+        y, fold_of, clusters, weights = map(self.store.array, ("y", "fold_of", "clusters", "weights"))
         if y is None or fold_of is None:
             raise self._empty()
-        return Targets(
-            self.schema.task, y, len(self.schema.labels), fold_of, bool(self.manifest.get("ordered")), clusters
-        )
+        names = self.store.array("column_names")
+        kept = [] if names is None else [(str(name), self.store.array(f"column_{n}")) for n, name in enumerate(names)]
+        columns = {name: values for name, values in kept if values is not None}
+        ordered = bool(self.manifest.get("ordered"))
+        return Targets(self.schema.task, y, len(self.schema.labels), fold_of, ordered, clusters, weights, columns)
 
     @property
     def split(self) -> Split:
@@ -89,7 +91,8 @@ class RunFolder:
     @property
     def metric(self) -> Metric:
         """The one it was searched by. A user's own is named here but not loaded."""
-        return parse_metric(self.options.get("metric"), self.schema.task, self.options.get("cut"), load_code=False)
+        name, cut, lower_is_better = map(self.options.get, ("metric", "cut", "lower_is_better"))
+        return parse_metric(name, self.schema.task, cut, load_code=False, lower_is_better=bool(lower_is_better))
 
     def sample(self) -> tuple[np.ndarray, np.ndarray] | None:
         """Positions among the scored table's rows, and those rows' values. None if the run was told to keep none."""
@@ -104,6 +107,9 @@ class RunFolder:
             "fold_of": targets.fold_of,
             "clusters": targets.clusters,
             "positions": table.positions,
+            "weights": targets.weights,
+            "column_names": np.array(list(targets.columns)) if targets.columns else None,
+            **{f"column_{number}": values for number, values in enumerate(targets.columns.values())},
         }
         if table.comparison is not None:
             wanted |= {f"comparison_{name}": array for name, array in vars(table.comparison).items()}

@@ -16,11 +16,12 @@ from objectives.metrics.scoring import score_all
 from objectives.model.model import Ensemble
 from objectives.tasks.unit import Record
 from search.results.baseline import no_skill
-from search.results.blend import find_blend
+from search.results.blend import blend_of_run
 from search.results.estimates import estimate, under_the_other_split
 from search.results.folder import RunFolder
 from search.results.results import Results
 from search.version import VERSION
+from spaces.errors import InputError
 
 MOST_CACHED = 20_000
 
@@ -91,19 +92,25 @@ class Leaderboard:
         return cls(**{**saved, "candidates": [Row(**row) for row in saved["candidates"]]})
 
 
-def chosen_metric(run: RunFolder, name: str | None, cut: float | None = None) -> Metric:
-    """The run's own, unless the user names another."""
-    if name is None and cut is None:
+def chosen_metric(run: RunFolder, name: str | None, cut: float | None = None, lower_is_better: bool = False) -> Metric:
+    """The run's own, unless the user names another. Named again, the run's own keeps its direction."""
+    if name is None and cut is None and not lower_is_better:
         return run.metric
-    return parse_metric(name or run.metric.name, run.schema.task, cut)
+    if name is None and isinstance(run.metric, Own) and lower_is_better:
+        raise InputError(f"Name the metric that --lower-is-better is for: --metric {run.metric.name}")
+    name = name or run.metric.name
+    lower_is_better = lower_is_better or (name == run.metric.name and run.metric.sign < 0)
+    return parse_metric(name, run.schema.task, cut, lower_is_better=lower_is_better)
 
 
-def leaderboard(runs: Sequence[RunFolder], name: str | None = None, cut: float | None = None) -> Leaderboard:
-    if len(runs) == 1 and name is None and cut is None:
+def leaderboard(
+    runs: Sequence[RunFolder], name: str | None = None, cut: float | None = None, lower_is_better: bool = False
+) -> Leaderboard:
+    if len(runs) == 1 and name is None and cut is None and not lower_is_better:
         cached = runs[0].store.note("leaderboard")
         if cached and cached["key"] == _cache_key(runs[0]):
             return Leaderboard.from_json(cached["leaderboard"])
-    return build_leaderboard(Results(runs), chosen_metric(runs[0], name, cut))
+    return build_leaderboard(Results(runs), chosen_metric(runs[0], name, cut, lower_is_better))
 
 
 def cache_leaderboard(run: RunFolder, board: Leaderboard) -> None:
@@ -176,9 +183,8 @@ def _row(rank: int, record: Record, interval: tuple[float, float, bool] | None) 
 
 def _beside(results: Results, metric: Metric) -> dict[str, Any]:
     targets = results.targets
-    beside = {"baseline": _summary(results, metric, no_skill(targets))}
-    limits = results.first.store.note("blend_limits") if len(results.runs) == 1 else None
-    if (blend := find_blend(results, **(limits or {}))) and (summary := _summary(results, metric, blend.predictions)):
+    beside = {"baseline": _summary(results, metric, no_skill(targets, metric))}
+    if (blend := blend_of_run(results, metric)) and (summary := _summary(results, metric, blend.predictions)):
         members = [
             {"id": id_, "family": results.records[id_].candidate.family, "weight": weight}
             for id_, weight in blend.weights.items()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from objectives.metrics.metric import Metric
-from objectives.metrics.scoring import score_all
+from objectives.metrics.scoring import check_metric, score_all
 from objectives.tasks.unit import Record
 from search.results.folder import RunFolder
 from spaces.errors import InputError
@@ -34,6 +34,7 @@ class Results:
                     self.records[id_], self.home[id_] = record, run
         self.kept = {id_ for run in runs for id_ in run.store.ids_with_predictions() if self.home.get(id_) is run}
         """The ids whose predictions are stored."""
+        self._rankings: dict[tuple[str, str], list[Record]] = {}
 
     def with_status(self, status: str) -> list[Record]:
         return [record for record in self.records.values() if record.status == status]
@@ -53,6 +54,11 @@ class Results:
 
     def ranked(self, metric: Metric) -> list[Record]:
         """Finished candidates, best first. By a new metric, only those whose predictions are stored."""
+        if (key := (metric.name, metric.words)) not in self._rankings:
+            self._rankings[key] = self._rank(metric)
+        return self._rankings[key]
+
+    def _rank(self, metric: Metric) -> list[Record]:
         scored_by = {run for run in self.runs if run.metric.words == metric.words and run.metric.name == metric.name}
         ranked, others = list[Record](), list[Record]()
         for record in self.with_status("finished"):
@@ -60,6 +66,8 @@ class Results:
                 ranked.append(record)
             elif record.candidate.id in self.kept:
                 others.append(record)
+        if others:
+            check_metric(metric, self.targets)
         pairs = zip(others, score_all(metric, self.targets, self.predictions_of(others)), strict=True)
         ranked += [replace(record, score=score) for record, score in pairs if math.isfinite(score.value)]
         return sorted(ranked, key=lambda record: rank_key(metric, record))

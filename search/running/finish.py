@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 
+from objectives.metrics.names import saved_metric
 from objectives.model.model import Ensemble, ModelFolder, write_model
 from objectives.model.verdict import verdict
 from search.backend.pool import Pool
@@ -74,7 +75,6 @@ def _save_models(
         cause = next((fits.causes[id_] for id_ in ensembles[name].weights if id_ in fits.causes), "The time was up.")
         observer.say(f"The {name} is not saved. {cause} `predict` and `export` will fit it when they need it.")
     with replacing(run.path / MODEL) as folder:
-        metric = {"name": setup.metric.name, "cut": setup.options.cut}
-        write_model(folder, setup.table.schema, metric, saved, list(fits.trained.values()))
+        write_model(folder, setup.table.schema, saved_metric(setup.metric), saved, list(fits.trained.values()))
     run.store.put_note("model_of", run.store.version())
     return saved

@@ -65,7 +65,7 @@ def set_up_again(
     options = (
         dict(run.options)
         if search
-        else {name: value for name, value in run.options.items() if name not in ("metric", "cut")}
+        else {name: value for name, value in run.options.items() if name not in ("metric", "cut", "lower_is_better")}
     )
     changes = {name: value for name, value in changes.items() if value is not None}
     if not search or options.get("strategy") == "grid" or "candidates" in changes:

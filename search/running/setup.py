@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from objectives.metrics.metric import Metric
 from objectives.metrics.names import parse_metric
 from objectives.metrics.safe_cut import too_few_rows
+from objectives.metrics.scoring import check_metric
 from objectives.prepare.learning import check_choices
 from objectives.table.table import SavedTable, Table
 from objectives.tasks.evaluation import Evaluator
@@ -116,10 +115,10 @@ def set_up(
     for space in spaces:
         listed = {name: values.values for name, values in space.params.items() if isinstance(values, Choice)}
         check_choices(listed, table.targets)
-    _try_metric(metric, table)
+    check_metric(metric, table.targets)
     spaces = adapt_spaces(spaces, table, metric)
     warnings = [*table.warnings, *left_out]
-    if table.targets.task == "binary" and (caveat := too_few_rows(metric, table.targets.y)):
+    if table.targets.task == "binary" and (caveat := too_few_rows(metric, table.targets.y, table.targets.weights)):
         warnings.append(caveat)
     cpus = granted_cpus(options.cpus)
     workers = min(cpus, workers_in_memory(table.x.nbytes, 8 * math.prod(table.targets.shape)))
@@ -142,14 +141,6 @@ def _with_strategy(options: Options, spaces: Sequence[Space]) -> Options:
         )
     endless = options.candidates is None and (not all_grids or sum(space.size for space in spaces) > MOST_IN_A_GRID)
     return replace(options, strategy=strategy, time=options.time or (DEFAULT_SECONDS if endless else None))
-
-
-def _try_metric(metric: Metric, table: Table) -> None:
-    """A user's function that cannot be called should say so now, not once for every candidate."""
-    targets = table.targets
-    y = targets.y[targets.held_rows[0]]
-    scores = np.random.default_rng(0).dirichlet(np.ones(max(2, targets.classes)), len(y))
-    metric.of(y, scores if targets.task == "multiclass" else scores[:, 0])
 
 
 def _without_the_unaffordable(setup: Setup) -> Setup:

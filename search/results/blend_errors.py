@@ -1,0 +1,62 @@
+"""How wrong a blend would be with one more share of each leader."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from objectives.metrics.losses import Loss
+from objectives.targets import Targets
+
+Errors = Callable[[np.ndarray], np.ndarray]
+"""Given how many shares each leader has, this returns the blend's error with one more share of each in turn."""
+MOST_CELLS = 200_000
+"""Each step of a search for a blend looks at this many predictions at the most."""
+
+
+class SquaredErrors:
+    """A blend's squared error is a quadratic form in its members' errors, so trying one costs nothing for each row."""
+
+    def __init__(self, targets: Targets, stack: np.ndarray) -> None:
+        self.products = np.array([_error_products(targets, stack, split) for split in range(targets.splits)])
+
+    def on(self, splits: Sequence[int]) -> Errors:
+        products = self.products[list(splits)].sum(axis=0)
+
+        def errors(shares: np.ndarray) -> np.ndarray:
+            return (shares @ products @ shares + 2 * products @ shares + products.diagonal()) / (shares.sum() + 1) ** 2
+
+        return errors
+
+
+def _error_products(targets: Targets, stack: np.ndarray, split: int) -> np.ndarray:
+    rows = targets.held_rows[split]
+    target = np.eye(targets.classes)[targets.y[rows].astype(int)] if targets.task == "multiclass" else targets.y[rows]
+    errors = (stack[:, split // targets.folds, rows] - target.astype(float)).reshape(len(stack), len(rows), -1)
+    if targets.weights is not None:
+        errors *= np.sqrt(targets.weights[rows])[:, None]
+    errors = errors.reshape(len(stack), -1)
+    return errors @ errors.T
+
+
+class RowLosses:
+    def __init__(self, targets: Targets, stack: np.ndarray, loss: Loss) -> None:
+        self.loss, random = loss, np.random.default_rng(0)
+        weights = np.ones(len(targets.y)) if targets.weights is None else targets.weights
+        most = max(1, MOST_CELLS // len(stack) // targets.splits)
+        held = [random.permutation(rows[weights[rows] > 0])[:most] for rows in targets.held_rows]
+        self.split = np.repeat(np.arange(targets.splits), [len(rows) for rows in held])
+        rows, repeats = np.concatenate(held), self.split // targets.folds
+        self.y, self.weights = targets.y[rows], weights[rows]
+        if targets.task == "multiclass":  # the log loss looks only at the probability of the true class
+            self.scores, self.y = stack[:, repeats, rows, self.y.astype(int)], np.ones(len(rows))
+        else:
+            self.scores = stack[:, repeats, rows]
+
+    def on(self, splits: Sequence[int]) -> Errors:
+        rows = np.isin(self.split, splits)
+        y, weights, scores = self.y[rows], self.weights[rows], np.ascontiguousarray(self.scores[:, rows], float)
+
+        def errors(shares: np.ndarray) -> np.ndarray:
+            return self.loss.losses(y, (shares @ scores + scores) / (shares.sum() + 1)) @ weights
+
+        return errors
