@@ -6,12 +6,15 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pyarrow as pa
 
-from objectives.table.read.cells import Cells, Parsed, keys_of, parse_categories
-from objectives.table.read.dates import PARTS, date_order, doubtful_date, parse_dates
-from objectives.table.read.numbers import parse_numbers
-from objectives.table.schema import Feature, Schema
+from objectives.table.read.cells import Cells, Parsed, level_keys, parse_categories
+from objectives.table.read.dates import PARTS, date_order, doubtful_date, named_zones, parse_dates
+from objectives.table.read.measures import parse_measures
+from objectives.table.schema import DateRules, Feature, Schema
 from objectives.wording import counted, listed, quoted
 from spaces.errors import InputError
+
+UNSEEN = -1
+"""This stands for a category that training never saw. It is not NaN, since being missing can itself be telling."""
 
 
 def side_by_side(columns: Sequence[np.ndarray]) -> np.ndarray:
@@ -34,8 +37,12 @@ class Encoder:
         self.rows = self.blank_rows = 0
         self.unread: Counter[str] = Counter()
         self.examples: dict[str, str] = {}
-        self.level_keys = {feature.name: keys_of(feature.levels) for feature in schema.features if feature.levels}
-        self.date_orders = {feature.date: feature.date_order for feature in schema.features if feature.date}
+        self.level_keys = {feature.name: level_keys(feature.levels) for feature in schema.features if feature.levels}
+        self.dates = {feature.date for feature in schema.features if feature.date}
+        self.marks: Mapping[str, str] = {}
+        self.orders: Mapping[str, str] = {}
+        """These two are settled for a whole file. A column in neither is read as its batch shows, as in training."""
+        self.other_zones: dict[str, str] = {}
 
     def x(self, batch: pa.Table, decimal: str) -> np.ndarray:
         self.rows += batch.num_rows
@@ -43,10 +50,10 @@ class Encoder:
         columns = []
         for feature in self.schema.features:
             if feature.name in self.found:
-                columns.append(self._plain(feature, batch[self.found[feature.name]], decimal))
+                columns.append(self._counted(feature.name, self._plain(feature, batch, decimal)))
                 continue
             if feature.date not in seconds:
-                seconds[feature.date] = self._seconds(feature.date, batch[self.found[feature.date]])
+                seconds[feature.date] = self._seconds(feature, batch[self.found[feature.date]])
             columns.append(PARTS[feature.part](seconds[feature.date]))
         x = side_by_side(columns)
         self.blank_rows += int(np.isnan(x[np.isnan(x[:, 0])]).all(axis=1).sum())
@@ -54,25 +61,30 @@ class Encoder:
 
     def labels(self, batch: pa.Table, decimal: str) -> Parsed:
         schema = self.schema
-        cells = batch[self.found[schema.target]]
         if schema.task == "regression":
-            return parse_numbers(cells, decimal, schema.na)
-        parsed = parse_categories(cells, keys_of([*schema.labels, *schema.negatives]), schema.na)
+            return self._plain(Feature(schema.target, unit=schema.target_unit), batch, decimal)
+        known = level_keys([*schema.labels, *schema.negatives])
+        parsed = parse_categories(batch[self.found[schema.target]], known, schema.na)
         return Parsed(np.where(parsed.values >= len(schema.labels), 0, parsed.values), parsed.unread, parsed.example)
 
-    def _plain(self, feature: Feature, cells: Cells, decimal: str) -> np.ndarray:
+    def _plain(self, feature: Feature, batch: pa.Table, decimal: str) -> Parsed:
+        cells, na = batch[self.found[feature.name]], self.schema.na
         if feature.levels:
-            return self._counted(feature.name, parse_categories(cells, self.level_keys[feature.name], self.schema.na))
-        return self._counted(feature.name, parse_numbers(cells, decimal, self.schema.na))
+            return parse_categories(cells, self.level_keys[feature.name], na, UNSEEN)
+        mark = self.marks.get(feature.name)
+        return parse_measures(cells, feature.unit, mark or feature.decimal or decimal, na, settled=mark is not None)
 
-    def _seconds(self, name: str, cells: Cells) -> np.ndarray:
-        order = self.date_orders[name] = date_order(cells) or self.date_orders[name]
+    def _seconds(self, feature: Feature, cells: Cells) -> np.ndarray:
+        name, rules = feature.date, feature.date_rules or DateRules()
+        order = self.orders.get(name) or date_order(cells) or feature.date_order
         if order is None and (doubtful := doubtful_date(cells)):
             raise InputError(
                 f"Column {quoted(name)} has dates such as {quoted(doubtful)}, and neither they nor the training table "
-                "show whether the day or the month comes first. Write them as year-month-day."
+                "show whether the day or the month comes first. Give --date-order, or write them as year-month-day."
             )
-        return self._counted(name, parse_dates(cells, order, self.schema.na))
+        if rules.zones and (zones := named_zones(cells)) not in ("", rules.zones):
+            self.other_zones[name] = "UTC" if zones == "utc" else "local time"
+        return self._counted(name, parse_dates(cells, order, self.schema.na, rules))
 
     def _counted(self, name: str, parsed: Parsed) -> np.ndarray:
         if parsed.unread:
@@ -84,7 +96,7 @@ class Encoder:
         """New categories are to be expected, and so is a stray cell in a file of one or two rows."""
         for name, count in self.unread.items():
             if name not in self.level_keys and count > max(self.rows / 2, 2):
-                kind = "dates" if name in self.date_orders else "numbers"
+                kind = "dates" if name in self.dates else "numbers"
                 raise InputError(
                     f"Column {quoted(name)} of {source} should hold {kind}, but {count:,} of its {self.rows:,} cells "
                     f"are like {quoted(self.examples[name])}. "
@@ -93,11 +105,17 @@ class Encoder:
 
     def notes(self) -> list[str]:
         notes = []
-        for is_category, what in ((True, "with a category not seen in training"), (False, "that could not be read")):
+        kinds = {True: "with a category not seen in training", False: "that could not be read, taken as missing"}
+        for is_category, what in kinds.items():
             counts = {name: n for name, n in self.unread.most_common() if (name in self.level_keys) == is_category}
             places = [f"{n:,} in {quoted(name)} (such as {quoted(self.examples[name])})" for name, n in counts.items()]
             if places:
-                notes.append(f"{counted(sum(counts.values()), 'cell')} {what}, taken as missing: {listed(places)}.")
+                notes.append(f"{counted(sum(counts.values()), 'cell')} {what}: {listed(places)}.")
+        for name, zone in self.other_zones.items():
+            notes.append(
+                f"Times in {quoted(name)} are in {zone}, and the training table's were not. "
+                "Hours are taken as written: convert them if the clocks differ."
+            )
         if self.blank_rows:
             notes.append(f"{counted(self.blank_rows, 'row')} had no value in any column that the model uses.")
         return notes

@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from objectives.table.conventions import check_conventions
 from objectives.table.encoder import side_by_side
 from objectives.table.meaning.checks import check_table
 from objectives.table.meaning.facts import describe_columns, describe_source, describe_target
 from objectives.table.meaning.roles import Role, find_role
 from objectives.table.meaning.target import Target, check_task, find_target, labelled_rows
+from objectives.table.new_rows import hints_for
 from objectives.table.options import TableOptions
 from objectives.table.read.cells import keys_of
 from objectives.table.read.clutter import empty_rows, header_rows, totals_row
@@ -128,17 +130,15 @@ def _check_options(options: TableOptions) -> None:
     check_task(options)
     check_fold_options(options)
     holdout_share(options)
-    if options.decimal not in (None, ".", ","):
-        raise InputError(f"--decimal takes '.' or ',', not {quoted(options.decimal)}.")
-    if options.date_order not in (None, "dmy", "mdy"):
-        raise InputError(f"--date-order takes dmy or mdy, not {quoted(options.date_order)}.")
+    check_conventions(options.decimal, options.date_order)
 
 
-def open_table(source: Any, options: TableOptions) -> tuple[Source, TableOptions]:
+def open_table(source: object, options: TableOptions, schema: Schema | None = None) -> tuple[Source, TableOptions]:
     if source is not None:
         names = [] if options.target is None else [str(options.target)]
         header = None if options.header is None else str(options.header)
-        return open_source(source, Hints(header, options.sheet, names)), options
+        given = (header, options.sheet, names, options.encoding)
+        return open_source(source, Hints(*given) if schema is None else hints_for(schema, *given)), options
     from sklearn.datasets import load_breast_cancer
 
     bundled = load_breast_cancer(as_frame=True)
@@ -249,6 +249,8 @@ def _schema(source: Source, roles: Sequence[Role], target: Target, columns: Colu
         named=source.named,
         na=columns.options.na,
         decimal=columns.decimal,
+        target_unit=target.unit,
+        encoding=source.code_page,
     )
 
 

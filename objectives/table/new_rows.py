@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from objectives.table.conventions import Conventions, check_conventions
 from objectives.table.encoder import Encoder
 from objectives.table.read.cells import as_text
 from objectives.table.read.clutter import totals_row
 from objectives.table.read.layout import Hints
-from objectives.table.read.numbers import decimal_mark
+from objectives.table.read.measures import SECONDS
 from objectives.table.read.opening import open_source
 from objectives.table.read.source import Expected, Source
 from objectives.table.schema import Schema
@@ -38,8 +38,9 @@ class Chunk:
 class Rows:
     """Iterate for the chunks; `notes` is complete after the last."""
 
-    def __init__(self, source: Source, schema: Schema, found: dict[str, str], kept: dict[str, str]) -> None:
-        self.source, self.schema, self.found, self.kept = source, schema, found, kept
+    def __init__(self, conventions: Conventions, kept: dict[str, str]) -> None:
+        self.source, self.schema, self.found = conventions.source, conventions.schema, conventions.found
+        self.conventions, self.kept = conventions, kept
         self.notes: list[str] = []
 
     def __iter__(self) -> Iterator[Chunk]:
@@ -48,7 +49,7 @@ class Rows:
         for chunk, following in pairwise(chain(self._chunks(encoder), [None])):
             if following is None:
                 encoder.check_readable(self.source.name)
-                self.notes = [*self._remarks(), *encoder.notes()]
+                self.notes = [*self._remarks(), *self.conventions.notes, *encoder.notes()]
             if chunk is not None:
                 yield chunk
         if encoder.rows == 0:
@@ -59,19 +60,29 @@ class Rows:
         return [f"Read {self.source.name}: {'; '.join(remarks)}."] if remarks else []
 
     def _chunks(self, encoder: Encoder) -> Iterator[Chunk]:
-        expected, kept_columns = Expected(), set(self.kept.values())
-        numeric = [self.found[f.name] for f in self.schema.features if not f.levels and not f.date]
+        expected, conventions = Expected(), self.conventions
         for batch in self.source.batches(expected):
             if batch.num_rows == 0:
                 continue
-            if encoder.rows == 0:
-                shown = self.source.decimal or decimal_mark([batch[name] for name in numeric])
-                expected.decimal = shown or self.schema.decimal
+            conventions.settle(batch)
+            encoder.marks, encoder.orders = conventions.marks, conventions.orders
+            expected.decimal = conventions.decimal or self.schema.decimal
             kept = {name: np.asarray(as_text(batch[column])) for name, column in self.kept.items()}
+            batch = self._prepared(batch, expected)
             y = self._labels(encoder, batch, expected.decimal) if self.schema.target in self.found else None
-            columns = {name: batch[name] for name in self.found.values()}
-            columns |= {name: expected.convert(name, batch[name]) for name in numeric if name not in kept_columns}
-            yield Chunk(encoder.x(pa.table(columns), expected.decimal), y, kept)
+            yield Chunk(encoder.x(batch, expected.decimal), y, kept)
+
+    def _prepared(self, batch: pa.Table, expected: Expected) -> pa.Table:
+        """Convert plain numbers, so that the next batch can skip their text, and give durations their unit."""
+        columns = dict(zip(batch.column_names, batch.columns, strict=True))
+        kept = set(self.kept.values())
+        for feature in self.conventions.numbers:
+            name = self.found[feature.name]
+            if feature.unit and name in self.source.durations:
+                columns[name] = pc.binary_join_element_wise(as_text(columns[name]), SECONDS, " ")
+            elif name not in kept and self.conventions.marks.get(feature.name) == expected.decimal:
+                columns[name] = expected.convert(name, columns[name])
+        return pa.table(columns)
 
     def _labels(self, encoder: Encoder, batch: pa.Table, decimal: str) -> np.ndarray:
         schema, clutter = self.schema, totals_row(batch)
@@ -86,25 +97,36 @@ class Rows:
 
 
 def read_rows(
-    source: Any,
+    source: object,
     schema: Schema,
     keep: Sequence[str] = (),
     labelled: bool = False,
     header: str | None = None,
     sheet: str | None = None,
     na: Sequence[str] = (),
+    decimal: str | None = None,
+    date_order: str | None = None,
+    encoding: str | None = None,
 ) -> Rows:
     """`source` is a file, a DataFrame or a 2-D array. Columns are found by name, or by position if there are none."""
     used = list(dict.fromkeys(feature.column for feature in schema.features))
-    opened = open_source(source, Hints(header, sheet, used if schema.named else ()))
+    check_conventions(decimal, date_order)
+    opened = open_source(source, hints_for(schema, header, sheet, used if schema.named else (), encoding))
     if header is None and opened.named and not schema.named and _names_are_values(opened, schema):
-        opened = open_source(source, Hints("none", sheet))
+        opened = open_source(source, hints_for(schema, "none", sheet, (), encoding))
     named = _named_as_in_training(opened, schema, used, insisted=header is not None)
     own_name = dict(zip(named.columns, opened.columns, strict=True))
     found = {name: own_name[column] for name, column in _find_columns(named, schema, labelled).items()}
     kept = {name: opened.find(name) if opened.named else None for name in map(str, keep)}
     columns = {name: column or own_name[named.column(name, "--keep")] for name, column in kept.items()}
-    return Rows(opened, replace(schema, na=(*schema.na, *na)), found, columns)
+    return Rows(Conventions(opened, replace(schema, na=(*schema.na, *na)), found, decimal, date_order), columns)
+
+
+def hints_for(
+    schema: Schema, header: str | None, sheet: str | None, names: Sequence[str], encoding: str | None
+) -> Hints:
+    """Say how to open a table so that its cells come as the training table's did."""
+    return Hints(header, sheet, names, encoding, schema.encoding, schema.exact_types)
 
 
 def _names_are_values(source: Source, schema: Schema) -> bool:
@@ -152,6 +174,7 @@ def _find_columns(source: Source, schema: Schema, labelled: bool) -> dict[str, s
     if missing := [name for name, column in found.items() if column is None]:
         what = "the labels to compare with" if missing == [schema.target] else "which the model needs"
         raise InputError(
-            f"{source.name} has no column {listed(map(quoted, missing))}, {what}. Add or rename it. {source.choices()}"
+            f"{source.name} has no column {listed(map(quoted, missing))}, {what}. Add or rename it. "
+            f"{source.choices()}{source.encoding_advice()}"
         )
     return {name: column for name, column in found.items() if column is not None}

@@ -10,6 +10,8 @@ class TableOptions:
     target: str | None = None
     positive: str | None = None
     task: str | None = None
+    metric: str | None = None
+    """It can settle whether a target of whole numbers is a quantity or classes."""
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
@@ -19,6 +21,7 @@ class TableOptions:
     """A point or a comma: settles numbers such as 1,234."""
     date_order: str | None = None
     """dmy or mdy: settles dates such as 01/02/2024."""
+    encoding: str | None = None
     header: str | None = None
     sheet: str | None = None
     folds: int = 5

@@ -44,7 +44,7 @@ def reload_table(source: object, options: TableOptions, saved: SavedTable) -> Ta
 
 def _read(source: object, options: TableOptions, schema: Schema) -> tuple[Columns, dict[str, str]]:
     """The cells, and the source's own name for each column that the schema uses."""
-    opened, options = open_table(source, options)
+    opened, options = open_table(source, options, schema)
     wanted = (schema.target, *(feature.column for feature in schema.features))
     found = {name: column for name in wanted if (column := opened.find(name)) is not None}
     if found.keys() != set(wanted):

@@ -7,18 +7,40 @@ from objectives.targets import Task
 
 
 @dataclass(frozen=True)
+class DateRules:
+    """The choices that were made in reading a column of dates, other than the order of day and month."""
+
+    first_year: int | None = None
+    """A two-digit year falls in the hundred years that begin with this one. None leaves it to a fixed rule."""
+    to_utc: bool = False
+    """Whether a time with a zone is converted to UTC, and not taken as written."""
+    compact: bool = True
+    """Whether 20220101 is a date."""
+    zones: str = ""
+    """What the training rows named: utc, local, or nothing."""
+
+
+@dataclass(frozen=True)
 class Feature:
     """One column of the model's matrix."""
 
     name: str
     levels: tuple[str, ...] = ()
-    """A category's values as the user wrote them; the matrix holds their positions. Empty for a number."""
+    """A category's values as the user wrote them; the matrix holds their positions. Empty for a number.
+
+    They also record how to read it: letter case counts if two differ in nothing else, and NA is a value if listed.
+    """
     date: str = ""
     """The column of dates or times that this feature is a part of, if any."""
     part: str = ""
     """Which part: day (since 1970), month, weekday or hour."""
     date_order: str | None = None
     """How that column wrote dates such as 01/02/2024: dmy or mdy."""
+    date_rules: DateRules | None = None
+    unit: str = ""
+    """What may follow the number, as in 74 bhp. Durations have the unit s."""
+    decimal: str | None = None
+    """The column's decimal mark, if it was not the table's."""
     monotone: int = 0
     """This is 1 if the prediction may only rise with the feature, and -1 if it may only fall."""
 
@@ -42,6 +64,11 @@ class Schema:
     """Whether the training table had a header."""
     na: tuple[str, ...] = ()
     decimal: str = "."
+    target_unit: str = ""
+    encoding: str | None = None
+    """The code page of the training file, which is assumed for a file that is not Unicode."""
+    exact_types: bool = True
+    """Whether Parquet's decimals are taken as numbers and not as text, and its INT96 times in their whole range."""
 
     @property
     def levels(self) -> tuple[int, ...]:
@@ -52,8 +79,17 @@ class Schema:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Schema":
-        features = tuple(Feature(**{**feature, "levels": tuple(feature["levels"])}) for feature in saved["features"])
         fields: dict[str, Any] = {
-            name: tuple(value) if isinstance(value, list) else value for name, value in saved.items()
+            name: tuple(value) if isinstance(value, list) else value for name, value in (FORMAT_1 | saved).items()
         }
-        return cls(**{**fields, "features": features})
+        return cls(**{**fields, "features": tuple(map(_saved_feature, saved["features"]))})
+
+
+# Format 1 did not record these choices, since it always made them in this way.
+FORMAT_1 = {"encoding": "cp1252", "exact_types": False}
+FORMAT_1_DATES: dict[str, Any] = {"first_year": None, "to_utc": True, "compact": False}
+
+
+def _saved_feature(saved: dict[str, Any]) -> Feature:
+    rules = DateRules(**saved.get("date_rules") or FORMAT_1_DATES) if saved.get("date") else None
+    return Feature(**{**saved, "levels": tuple(saved["levels"]), "date_rules": rules})

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
@@ -17,8 +17,19 @@ from search.running.options import parse_cut
 from spaces.errors import InputError
 
 
+class Reading(TypedDict, total=False):
+    """How to read a table, as the options of `predict` with these names say it."""
+
+    header: int | str | None
+    sheet: str | None
+    na: str | Sequence[str]
+    decimal: str | None
+    date_order: str | None
+    encoding: str | None
+
+
 class FittedModel:
-    """Preprocessing, learner and cut together. A table is a DataFrame, a 2-D array or a file."""
+    """Preprocessing, learner and cut together. A table is a DataFrame, a 2-D array, a list of dicts or a file."""
 
     def __init__(self, model: Model, trust: bool = False) -> None:
         self._model, self._trust = model, trust
@@ -37,17 +48,17 @@ class FittedModel:
         """In the order of `predict_proba`. Of two, the positive one is the second."""
         return typed_labels(self._model.schema.labels)
 
-    def predict(self, table: Any) -> np.ndarray:
-        return self.predictions(table)["prediction"].to_numpy()
+    def predict(self, table: object, **reading: Unpack[Reading]) -> np.ndarray:
+        return self.predictions(table, **reading)["prediction"].to_numpy()
 
-    def predict_proba(self, table: Any) -> np.ndarray:
+    def predict_proba(self, table: object, **reading: Unpack[Reading]) -> np.ndarray:
         if not self._model.schema.labels:
             raise InputError("A regression model has no probabilities. Use `predict`.")
-        scores = self.predictions(table).iloc[:, 1:].to_numpy()
+        scores = self.predictions(table, **reading).iloc[:, 1:].to_numpy()
         return np.column_stack([1 - scores, scores]) if self._model.schema.task == "binary" else scores
 
-    def predictions(self, table: Any, cut: float | None = None, **reading: Any) -> pd.DataFrame:
-        """The columns that the `predict` command writes, on the table's own index. `reading` is header, sheet or na."""
+    def predictions(self, table: object, cut: float | None = None, **reading: Unpack[Reading]) -> pd.DataFrame:
+        """The columns that the `predict` command writes, on the table's own index."""
         if cut is not None and self.cut is None:
             raise InputError(
                 f"--cut applies to two classes, and this is a {self._model.schema.task} model. Leave it out."
@@ -59,7 +70,7 @@ class FittedModel:
             frame["prediction"] = self.classes_[pd.Index(labels).get_indexer(frame["prediction"])]
         return frame.set_axis(table.index) if isinstance(table, pd.DataFrame) else frame
 
-    def evaluate(self, table: Any, target: Any = None, **reading: Any) -> dict[str, Any]:
+    def evaluate(self, table: object, target: object = None, **reading: Unpack[Reading]) -> dict[str, Any]:
         """What `evaluate --format json` prints. `target` gives the labels, if they are not a column of the table."""
         if target is not None:
             table = with_target(table, target, self._model.schema)
@@ -69,14 +80,17 @@ class FittedModel:
     @contextmanager
     def _rows(
         self,
-        table: Any,
+        table: object,
         labelled: bool = False,
         header: int | str | None = None,
         sheet: str | None = None,
         na: str | Sequence[str] = (),
+        decimal: str | None = None,
+        date_order: str | None = None,
+        encoding: str | None = None,
     ) -> Iterator[Rows]:
         header, na = None if header is None else str(header), [na] if isinstance(na, str) else list(map(str, na))
-        rows = read_rows(table, self._model.schema, labelled=labelled, header=header, sheet=sheet, na=na)
+        rows = read_rows(table, self._model.schema, (), labelled, header, sheet, na, decimal, date_order, encoding)
         yield rows
         for note in rows.notes:
             warnings.warn(note, stacklevel=4)

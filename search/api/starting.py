@@ -46,6 +46,7 @@ class RunOptions(TypedDict, total=False):
     na: str | Iterable[str]
     decimal: str | None
     date_order: str | None
+    encoding: str | None
     header: int | str | None
     sheet: str | None
     backend: str

@@ -21,8 +21,6 @@ def arguments(parser: ArgumentParser) -> None:
     table.add_argument("--drop", metavar="COL", action="append", help="leave it out; repeatable")
     table.add_argument("--categorical", metavar="COL", action="append", help="its numbers are categories; repeatable")
     table.add_argument("--numeric", metavar="COL", action="append", help="read it as numbers; repeatable")
-    table.add_argument("--decimal", metavar=".|,", help="settles numbers such as 1,234")
-    table.add_argument("--date-order", metavar="dmy|mdy", help="settles dates such as 01/02/2024")
     reading_arguments(table)
 
     search = parser.add_argument_group("the search")

@@ -18,6 +18,9 @@ METRICS = "f1, recall, tpr@1%%fpr, roc_auc, f1_macro, rmse, module:function and 
 
 
 def reading_arguments(parser: _ActionsContainer) -> None:
+    parser.add_argument("--decimal", metavar=".|,", help="settles numbers such as 1,234")
+    parser.add_argument("--date-order", metavar="dmy|mdy", help="settles dates such as 01/02/2024")
+    parser.add_argument("--encoding", metavar="NAME", help="of a text file that is not Unicode, such as cp1251 or gbk")
     parser.add_argument("--na", metavar="TEXT", action="append", help="another spelling of a missing value; repeatable")
     parser.add_argument("--header", metavar="ROW|none", help="the line, from 1, with the column names (default: found)")
     parser.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
@@ -73,8 +76,8 @@ def model_and_rows(arguments: Namespace, **reading: Any) -> tuple["Model", "Rows
     if not arguments.trust:  # a user's own estimator may be one of the classes that this leaves out
         _import_without_scikit_learn(saved_boosters(arguments.run))
     model = open_model(arguments.run, model_choice(arguments))
-    options = {"header": arguments.header, "sheet": arguments.sheet, "na": tuple(arguments.na or ())}
-    return model, read_rows(arguments.data, model.schema, **options, **reading)
+    options = {name: getattr(arguments, name) for name in ("header", "sheet", "decimal", "date_order", "encoding")}
+    return model, read_rows(arguments.data, model.schema, na=tuple(arguments.na or ()), **options, **reading)
 
 
 def _import_without_scikit_learn(libraries: set[str]) -> None:

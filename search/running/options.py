@@ -26,7 +26,6 @@ PATHS = ("data", "out", "holdout", "space")
 @dataclass(frozen=True, kw_only=True)
 class Options(TableOptions):
     data: str | None = None
-    metric: str | None = None
     cut: float | None = None
     space: tuple[str | Space, ...] = ()
     monotone: tuple[str, ...] = ()

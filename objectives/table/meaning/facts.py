@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from objectives.table.meaning.roles import Role
 from objectives.table.meaning.target import Target
 from objectives.table.read.source import Source
+from objectives.table.schema import Feature
 from objectives.wording import counted, listed, quoted
 
 PLURALS = {"number": "numbers", "category": "categories", "date": "dates"}
@@ -20,7 +21,7 @@ def describe_source(source: Source, rows: int, columns: int, left_out: Mapping[s
 def describe_target(target: Target) -> str:
     y = target.y
     if target.task == "regression":
-        what = f"regression, from {y.min():.6g} to {y.max():.6g}, mean {y.mean():.4g}"
+        what = f"regression, from {y.min():.6g} to {y.max():.6g}, mean {y.mean():.4g} {target.unit}".rstrip()
     else:
         shares = [
             f"{label} ({counted(count, 'row')}, {count / len(y):.{1 if count >= len(y) / 1000 else 3}%})"
@@ -31,6 +32,17 @@ def describe_target(target: Target) -> str:
         else:
             what = f"multiclass, {len(shares):,} classes: {listed(shares, 10)}"
     return f"Target: {target.name}, {what}. {target.remark}".rstrip()
+
+
+def _describe_readings(features: Sequence[Feature]) -> Iterator[str]:
+    """Name the columns whose cells are not taken in the most usual way."""
+    readings = {
+        "with a unit": [f"{quoted(feature.name)} ({feature.unit})" for feature in features if feature.unit],
+        "with NA as a value (--na NA makes it missing)": [quoted(f.name) for f in features if "NA" in f.levels],
+    }
+    for how, names in readings.items():
+        if names:
+            yield f"Read {how}: {listed(names)}"
 
 
 def describe_columns(roles: Sequence[Role]) -> Iterator[str]:
@@ -44,6 +56,7 @@ def describe_columns(roles: Sequence[Role]) -> Iterator[str]:
         if kind in used
     ]
     yield f"Columns used: {', '.join(kinds)}"
+    yield from _describe_readings([feature for role in roles for feature in role.features])
     if left_out:
         yield "Left out: " + "; ".join(f"{listed(names)} ({reason})" for reason, names in left_out.items())
     if blanks := [f"{role.blank:,} in {quoted(role.column)}" for role in roles if role.blank]:

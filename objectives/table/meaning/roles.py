@@ -7,10 +7,12 @@ import numpy as np
 import pyarrow.compute as pc
 
 from objectives.table import limits
+from objectives.table.read import names
 from objectives.table.read.cells import Categories, Cells, Parsed, find_categories, is_text, sample_of
-from objectives.table.read.columns import Columns
-from objectives.table.read.dates import PARTS, looks_like_dates, parse_dates
-from objectives.table.read.numbers import may_be_numbers, parse_numbers
+from objectives.table.read.columns import Columns, Dates
+from objectives.table.read.dates import PARTS
+from objectives.table.read.measures import SECONDS, bare_numbers, find_unit, parse_measures
+from objectives.table.read.numbers import column_mark, is_zero_padded, may_be_numbers
 from objectives.table.schema import Feature
 from objectives.wording import quoted
 
@@ -39,19 +41,37 @@ class Role:
 def find_role(name: str, columns: Columns, kind: str | None) -> Role:
     """`kind` is number or category if the user has said so."""
     cells, na = columns.cells[name], columns.options.na
+    if kind == "category":
+        return _category_role(name, columns.categories(name), insisted=True)
+    unit = unit_of(name, columns)
+    if kind is None and not unit and (dates := columns.dates(name)):
+        return _date_role(name, dates)
     sample = sample_of(cells, na) if kind is None and is_text(cells) else None
-    if sample is not None and looks_like_dates(sample):
-        order = columns.date_order(name)
-        if (dates := parse_dates(cells, order, na)).read > 4 * dates.unread:
-            return _date_role(name, dates, order)
-    if kind != "category" and (sample is None or may_be_numbers(sample)):
-        numbers = parse_numbers(cells, columns.decimal, na)
+    if unit or sample is None or may_be_numbers(sample):
+        numbers = parse_measures(cells, unit, columns.decimal, na)
+        if kind is None and not unit and is_numeric(numbers) and _are_codes(name, cells, numbers.values):
+            return _category_role(name, find_categories(cells, na), insisted=True)
         if kind == "number" or is_numeric(numbers):
-            return _number_role(name, numbers, insisted=kind is not None)
+            mark = column_mark(bare_numbers(cells, unit), columns.decimal)
+            feature = Feature(name, unit=unit, decimal=None if mark == columns.decimal else mark)
+            return _number_role(feature, numbers, insisted=kind is not None or bool(unit))
     # Sorting the spellings of a million ids would take longer than reading the file.
     if sample is not None and len(cells) > 20_000 and pc.count_distinct(cells).as_py() >= 0.999 * len(cells):
         return Role(name, "free text" if _mean_words(sample) >= 1.5 else "id")
-    return _category_role(name, find_categories(cells, na), insisted=kind is not None)
+    return _category_role(name, columns.categories(name), insisted=False)
+
+
+def unit_of(name: str, columns: Columns) -> str:
+    return SECONDS if name in columns.durations else find_unit(name, columns.cells[name], columns.options.na)
+
+
+def _are_codes(name: str, cells: Cells, values: np.ndarray) -> bool:
+    """Zero-padding or a name such as zip_code marks codes, which are a category if they repeat enough to be learnt."""
+    padded = is_zero_padded(cells) and not names.says(name, names.TIME | names.MEASURE | names.DURATION)
+    if not (padded or names.names_a_code(name)) or not is_whole(values):
+        return False
+    _, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    return 2 < len(counts) <= min(counts.sum() / (2 if padded else 4), limits.CATEGORIES)
 
 
 def _mean_words(texts: Cells) -> float:
@@ -77,13 +97,13 @@ def _varies(values: np.ndarray) -> bool:
     return bool((values != values[0]).any()) and not np.isnan(values).all()
 
 
-def _number_role(name: str, numbers: Parsed, insisted: bool) -> Role:
-    values = numbers.values
+def _number_role(feature: Feature, numbers: Parsed, insisted: bool) -> Role:
+    name, values = feature.name, numbers.values
     if not _varies(values):
         return Role(name, "empty" if np.isnan(values[0]) else "constant")
     if not insisted and is_whole(values) and (left_out := _as_id(name, values)):
         return left_out
-    return Role(name, "number", {Feature(name): values}, numbers.unread, numbers.example)
+    return Role(name, "number", {feature: values}, numbers.unread, numbers.example)
 
 
 def _as_id(name: str, values: np.ndarray) -> Role | None:
@@ -97,7 +117,13 @@ def _as_id(name: str, values: np.ndarray) -> Role | None:
     count = len(np.unique(values[~np.isnan(values)]))
     if ID_NAME.search(name) and count > rows / 2:
         return Role(name, "id", repeats=int((~np.isnan(values)).sum()) - count)
-    return Role(name, "row number") if count == rows else None
+    return Role(name, "row number") if count == rows and not _is_a_scale(name, values) else None
+
+
+def _is_a_scale(name: str, values: np.ndarray) -> bool:
+    """A table may have one row for each year, day or age."""
+    are_years = values.min() >= 1500 and values.max() <= 2100 and not ID_NAME.search(name)
+    return bool(are_years) or names.says(name, names.TIME | names.MEASURE)
 
 
 def _category_role(name: str, categories: Categories, insisted: bool) -> Role:
@@ -124,7 +150,10 @@ def _as_id_or_text(name: str, categories: Categories) -> Role | None:
     return Role(name, "free text") if words >= 8 and count > rows / 10 else None
 
 
-def _date_role(name: str, dates: Parsed, order: str | None) -> Role:
-    parts = {Feature(f"{name} ({part})", (), name, part, order): take(dates.values) for part, take in PARTS.items()}
-    features = {feature: values for feature, values in parts.items() if np.nanmin(values) < np.nanmax(values)}
-    return Role(name, "date" if features else "constant", features, dates.unread, dates.example)
+def _date_role(name: str, dates: Dates) -> Role:
+    features = {}
+    for part, take in PARTS.items():
+        values = take(dates.parsed.values)
+        if np.nanmin(values) < np.nanmax(values):
+            features[Feature(f"{name} ({part})", (), name, part, dates.order, dates.rules)] = values
+    return Role(name, "date" if features else "constant", features, dates.parsed.unread, dates.parsed.example)

@@ -1,6 +1,6 @@
 """The task, the classes and the positive one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast, get_args
 
 import numpy as np
@@ -8,16 +8,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from objectives.table import limits
-from objectives.table.meaning.roles import is_whole
+from objectives.table.meaning.roles import FEW_VALUES, is_whole, unit_of
+from objectives.table.meaning.task import is_quantity
 from objectives.table.options import TableOptions
-from objectives.table.read.cells import Categories, Cells, distinct, find_categories, is_missing, keys_of
+from objectives.table.read.cells import (
+    MISSING,
+    Categories,
+    Cells,
+    Parsed,
+    distinct,
+    find_categories,
+    is_missing,
+    keys_of,
+    level_keys,
+    parse_categories,
+)
+from objectives.table.read.codes import case_matters, count_spellings
 from objectives.table.read.columns import Columns
+from objectives.table.read.measures import parse_measures
 from objectives.table.read.numbers import parse_numbers
 from objectives.targets import Task
 from objectives.wording import counted, listed, quoted
 from spaces.errors import InputError, nearest
-
-MOST_INTEGER_CLASSES = 20
 
 
 @dataclass(frozen=True)
@@ -29,6 +41,7 @@ class Target:
     negatives: tuple[str, ...] = ()
     remark: str = ""
     """A choice that was made for the user, with the option that changes it."""
+    unit: str = ""
 
     @property
     def counts(self) -> np.ndarray:
@@ -36,32 +49,34 @@ class Target:
 
 
 def labelled_rows(name: str, columns: Columns) -> np.ndarray:
+    numbers, _ = _as_numbers(name, columns)
+    if is_quantity(name, numbers, columns):
+        return ~np.isnan(numbers.values)
+    # Among numbers NA is never a class, so that the labels that are kept would suit a quantity too.
+    values = columns.marks_as_values(count_spellings(columns.cells[name])) if numbers.unread else ()
+    if columns.options.positive is not None:
+        values = (*values, *keys_of([columns.options.positive]).to_pylist())
+    texts, places = distinct(columns.cells[name])
+    return ~is_missing(keys_of(texts), columns.options.na, values)[places]
+
+
+def _as_numbers(name: str, columns: Columns) -> tuple[Parsed, str]:
+    """Read the target as numbers, with their unit. A few values such as 2 days are labels, unless the user says."""
     cells, options = columns.cells[name], columns.options
-    if _is_quantity(name, columns):
-        return ~np.isnan(parse_numbers(cells, columns.decimal, options.na).values)
-    texts, places = distinct(cells)
-    return ~is_missing(keys_of(texts), options.na)[places]
-
-
-def _is_quantity(name: str, columns: Columns) -> bool:
-    options = columns.options
-    if options.task is not None or options.positive is not None:
-        return options.task == "regression"
-    numbers = parse_numbers(columns.cells[name], columns.decimal, options.na)
-    values = np.unique(numbers.values[~np.isnan(numbers.values)])
-    if len(values) <= 2 or numbers.unread > numbers.read / 4:
-        return False
-    if len(values) > MOST_INTEGER_CLASSES:
-        return True
-    return numbers.unread == 0 and (not is_whole(values) or numbers.read < 5 * len(values))
+    unit = unit_of(name, columns)
+    is_meant = options.task == "regression" or name in options.numeric or name in columns.durations
+    if unit and not is_meant and len(pc.unique(cells)) <= FEW_VALUES:
+        unit = ""
+    return parse_measures(cells, unit, columns.decimal, options.na), unit
 
 
 def find_target(name: str, columns: Columns) -> Target:
-    """From rows that all have a label."""
+    """Find the task and the labels, from rows that all have one."""
     cells, options = columns.cells[name], columns.options
-    if _is_quantity(name, columns):
-        return _quantity(name, parse_numbers(cells, columns.decimal, options.na).values, options)
-    classes = find_categories(cells, options.na)
+    numbers, unit = _as_numbers(name, columns)
+    if is_quantity(name, numbers, columns):
+        return replace(_quantity(name, numbers.values, options), unit=unit)
+    classes = find_categories(cells, options.na, MISSING, case_matters(count_spellings(cells)))
     _check_classes(name, classes)
     labels = tuple(classes.levels.to_pylist())
     task = cast(Task, options.task or ("binary" if len(labels) == 2 or options.positive is not None else "multiclass"))
@@ -108,9 +123,10 @@ def _binary(name: str, classes: Categories, positive: str | None) -> Target:
     labels, counts = classes.levels.to_pylist(), classes.counts
     remark = ""
     if positive is not None:
-        chosen = pc.index(keys_of(labels), keys_of([positive])[0]).as_py()
-        if chosen < 0:
+        found = parse_categories(pa.chunked_array([[positive]]), level_keys(labels), ())
+        if not found.read:
             raise InputError(f"--positive: {quoted(name)} has no label {quoted(positive)}. {nearest(positive, labels)}")
+        chosen = int(found.values[0])
     elif len(labels) > 2:
         raise InputError(
             f"A binary task needs two classes, but {quoted(name)} has {len(labels)}: {listed(map(quoted, labels))}. "

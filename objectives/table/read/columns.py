@@ -1,5 +1,6 @@
 """A whole source in memory, with its plain numbers held as numbers and not as the far larger text."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -9,12 +10,23 @@ import pyarrow as pa
 
 from objectives.table import limits
 from objectives.table.options import TableOptions
-from objectives.table.read.cells import Cells, is_text
-from objectives.table.read.dates import date_order, doubtful_date, parse_dates
-from objectives.table.read.numbers import decimal_mark, doubtful_number
+from objectives.table.read.calendar import first_year_around, first_year_of, holds_compact_dates
+from objectives.table.read.cells import Categories, Cells, Parsed, find_categories, is_text, sample_of
+from objectives.table.read.codes import WORDS, case_matters, count_spellings, na_is_a_code
+from objectives.table.read.dates import date_order, doubtful_date, looks_like_dates, named_zones, parse_dates
+from objectives.table.read.names import names_a_code
+from objectives.table.read.numbers import decimal_mark, doubtful_number, is_zero_padded
 from objectives.table.read.source import Expected, Source
+from objectives.table.schema import DateRules
 from objectives.wording import quoted
 from spaces.errors import InputError
+
+
+@dataclass(frozen=True)
+class Dates:
+    parsed: Parsed
+    order: str | None
+    rules: DateRules
 
 
 @dataclass(frozen=True)
@@ -25,6 +37,9 @@ class Columns:
     warnings: tuple[str, ...] = ()
     positions: np.ndarray | None = None
     """Where these rows stood among the source's, if any were left out."""
+    typed: bool = False
+    durations: frozenset[str] = frozenset()
+    """These two are the source's."""
 
     def keep(self, wanted: np.ndarray) -> "Columns":
         """Some of the rows. The columns move one by one, so that the table is never held twice."""
@@ -51,12 +66,39 @@ class Columns:
             )
         return others.pop()
 
+    def dates(self, name: str) -> Dates | None:
+        """Read a column as dates, with the hour as written. Return None if it holds something else."""
+        cells, na = self.cells[name], self.options.na
+        spelt_out = is_text(cells) and looks_like_dates(sample_of(cells, na))
+        if not spelt_out and not holds_compact_dates(name, cells, na):
+            return None
+        order = self.date_order(name) if spelt_out else None
+        rules = DateRules(first_year_of(name, cells), zones=named_zones(cells))
+        parsed = parse_dates(cells, order, na, rules)
+        if parsed.read <= 4 * parsed.unread:
+            return None
+        return Dates(parsed, order, replace(rules, first_year=rules.first_year or first_year_around(parsed.values)))
+
     def seconds(self, name: str) -> np.ndarray:
-        return parse_dates(self.cells[name], self.date_order(name), self.options.na).values
+        """Return true instants, by which rows of different zones can be put in order."""
+        cells = self.cells[name]
+        rules = DateRules(first_year_of(name, cells), to_utc=True)
+        return parse_dates(cells, self.date_order(name), self.options.na, rules).values
+
+    def marks_as_values(self, spellings: Counter[str]) -> tuple[str, ...]:
+        """Return the usual marks of a missing cell that are values in a column with these spellings."""
+        if self.typed:
+            return WORDS
+        return ("na",) if na_is_a_code(spellings) else ()
+
+    def categories(self, name: str) -> Categories:
+        cells = self.cells[name]
+        spellings = count_spellings(cells)
+        return find_categories(cells, self.options.na, self.marks_as_values(spellings), case_matters(spellings))
 
 
 def read_columns(source: Source, options: TableOptions, verbatim: Collection[str]) -> Columns:
-    """`verbatim` columns keep their spelling, even if they hold numbers."""
+    """`verbatim` columns keep their spelling, even if they hold numbers, and so do columns of codes."""
     _check_cells(source, source.rows)
     expected = Expected()
     batches = (batch for batch in source.batches(expected) if batch.num_rows)
@@ -68,13 +110,17 @@ def read_columns(source: Source, options: TableOptions, verbatim: Collection[str
     for batch in chain([first], batches):
         _check_cells(source, rows + batch.num_rows)
         for name, cells in zip(source.columns, batch.columns, strict=True):
-            plain = name in expected.numbers if rows else name not in verbatim
+            plain = (
+                name in expected.numbers
+                if rows
+                else name not in verbatim and not (names_a_code(name) or is_zero_padded(cells))
+            )
             chunks[name] += (expected.convert(name, cells) if plain else cells).chunks
         rows += batch.num_rows
     if mixed := [name for name, parts in chunks.items() if len({part.type for part in parts}) > 1]:
         chunks |= _read_again(source, mixed)
     whole = {name: pa.chunked_array(parts) for name, parts in chunks.items()}
-    return Columns(whole, expected.decimal, options, warnings)
+    return Columns(whole, expected.decimal, options, warnings, typed=source.typed, durations=source.durations)
 
 
 def _read_again(source: Source, names: Collection[str]) -> dict[str, list[pa.Array]]:

@@ -1,22 +1,34 @@
 """Cells as dates and times of day, and the features that they give."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from objectives.table.read.cells import Cells, Parsed, as_text, distinct, is_missing, keys_of, matches
+from objectives.table.read.cells import Cells, Parsed, distinct, is_missing, is_text, keys_of, matches
 from objectives.table.read.numbers import NO_NUMBER
+from objectives.table.schema import DateRules
 
 DAY = 86_400
 YEAR_LAST = r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d\d)\b"
 YEAR_FIRST = r"^\d{4}([-/.]\d{1,2}[-/.]\d{1,2}([ T,].*)?|-(0[1-9]|1[0-2]))$"
-MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 NAMED_MONTH = rf"(?i)^([a-z]+,? )?(\d\d?\w*\.?[- /]{MONTH},?[- /]\d\d|{MONTH}[- ](\d\d?\w*,? )?\d{{4}})"
 TIME_OF_DAY = r"(?i)^([01]?\d|2[0-3])(:[0-5]\d(:[0-5]\d(\.\d+)?)?|\.[0-5]\d\.[0-5]\d)( ?[ap]m)?$"
 ANY_DATE = "|".join(f"(?:{pattern})" for pattern in (YEAR_FIRST, YEAR_LAST, NAMED_MONTH, TIME_OF_DAY))
+SHORT_YEAR = (
+    rf"(?is)^(?P<head>\d\d?[-/.]\d\d?[-/.]|(?:[a-z]+,? )?\d\d?\w*\.?[- /]{MONTH},?[- /])(?P<year>\d\d)(?P<tail>\b.*)"
+)
+ZONE = r"(?i)(\d:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?) ?(?:z|utc|gmt|(?:utc|gmt)?[-+]\d\d?(?::?\d\d)?)$"
+UTC = r"(?i)(z|utc|gmt|[-+]00(:?00)?)$"
+COMPACT_MONTH = r"((?:19|20)\d\d)(0[1-9]|1[0-2])"
+COMPACT_DAY = rf"{COMPACT_MONTH}(0[1-9]|[12]\d|3[01])"
+COMPACT = rf"^{COMPACT_DAY}([T ]?([01]\d|2[0-3])([0-5]\d){{0,2}}Z?)?$"
+NO_COMPACT_DATE = r"^(0+|9999\d{4,})$"
+"""Databases that keep dates as integers write these for an unknown one."""
 
 
 def _month(seconds: np.ndarray) -> np.ndarray:
@@ -33,7 +45,7 @@ PARTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 
 def looks_like_dates(sample: pa.Array) -> bool:
-    return bool(matches(sample, ANY_DATE).sum() > (~matches(sample, r"^\D*$")).sum() / 2)
+    return bool(matches(sample, rf"{ANY_DATE}|^{COMPACT_DAY}[T ]\d\d").sum() > (~matches(sample, r"^\D*$")).sum() / 2)
 
 
 def _leading_pairs(cells: Cells) -> tuple[pa.Array, np.ndarray, np.ndarray]:
@@ -62,18 +74,74 @@ def doubtful_date(cells: Cells) -> str | None:
     return texts[int((first != second).argmax())].as_py() if (first != second).any() else None
 
 
-def parse_dates(cells: Cells, order: str | None, na: Sequence[str]) -> Parsed:
-    """Seconds since 1970, in UTC where a zone is given. A time with no date falls on the first day."""
-    texts, places = distinct(as_text(cells))
+def spellings(cells: Cells) -> tuple[pa.Array, np.ndarray]:
+    """Do as `distinct` does, but write long whole numbers out, as a compact date needs."""
+    if not is_text(cells):
+        with suppress(pa.ArrowInvalid):
+            cells = pc.if_else(pc.is_nan(cells), None, cells).cast(pa.int64())
+    return distinct(cells)
+
+
+def parse_dates(cells: Cells, order: str | None, na: Sequence[str], rules: DateRules) -> Parsed:
+    """Return seconds since 1970. A time with no date falls on the first day."""
+    written, places = spellings(cells)
+    texts = _spelt_out(written) if rules.compact else written
+    missing = is_missing(keys_of(written), (*NO_NUMBER, *na)) | np.asarray(pc.equal(texts, ""))
     is_time = matches(texts, TIME_OF_DAY)
     times = is_time.sum() > matches(texts, ANY_DATE).sum() * 0.99  # 10.03.04 alone could be either.
-    iso = _dated(texts, is_time) if times else _year_first(texts, order)
+    iso = _dated(texts, is_time) if times else _year_first(_with_century(texts, rules.first_year), order)
+    if not rules.to_utc and matches(iso, ZONE).any():
+        iso = pc.replace_substring_regex(iso, ZONE, r"\1")
     seconds = _seconds(pc.if_else(matches(iso, YEAR_FIRST), iso, None), "ISO8601")
     # Names of months and 12-hour clocks take a parser that is a hundred times slower.
     rest = np.isnan(seconds) & matches(iso, rf"(?:{NAMED_MONTH})|(?i:^\d{{4}}-.*\d:\d\d.*(m|utc|gmt)$)")
     if rest.any():
         seconds[rest] = _seconds(iso.filter(rest), "mixed")
-    return Parsed.spread(seconds, is_missing(keys_of(texts), (*NO_NUMBER, *na)), texts, places)
+    return Parsed.spread(seconds, missing, written, places)
+
+
+def named_zones(cells: Cells) -> str:
+    """Return utc or local for a column whose times name their zones, judging by a sample."""
+    if not is_text(cells):
+        return ""
+    sample = pc.utf8_trim_whitespace(cells.take(np.arange(0, len(cells), len(cells) // 300 + 1)))
+    zoned = sample.filter(matches(sample, ZONE))
+    if len(zoned) == 0:
+        return ""
+    return "utc" if matches(zoned, UTC).all() else "local"
+
+
+def short_years(cells: Cells) -> set[int]:
+    """Return the years that are written with two digits."""
+    texts, _ = distinct(cells)
+    parts = pc.extract_regex(texts.filter(matches(texts, SHORT_YEAR)), SHORT_YEAR)
+    return set(map(int, pc.unique(pc.struct_field(parts, "year")).to_pylist()))
+
+
+def _with_century(texts: pa.Array, first_year: int | None) -> pa.Array:
+    if first_year is None or not matches(texts, SHORT_YEAR).any():
+        return texts
+    parts = pc.extract_regex(texts, SHORT_YEAR)
+    head, short, tail = (pc.struct_field(parts, name) for name in ("head", "year", "tail"))
+    years = pa.array([str(first_year + (year - first_year) % 100) for year in range(100)])
+    return pc.coalesce(pc.binary_join_element_wise(head, years.take(short.cast(pa.int64())), tail, ""), texts)
+
+
+def _spelt_out(texts: pa.Array) -> pa.Array:
+    """Rewrite 202201, 20220101 and 20220101120000 in the usual ISO form."""
+    if not matches(texts, r"^(\d{6}|0+$)").any():
+        return texts
+    for pattern, replacement in (
+        (r"^(\d+)\.0+$", r"\1"),
+        (NO_COMPACT_DATE, ""),
+        (rf"^{COMPACT_MONTH}$", r"\1-\2"),
+        (rf"^{COMPACT_DAY}$", r"\1-\2-\3"),
+        (rf"^{COMPACT_DAY}[T ]?(\d\d)$", r"\1-\2-\3 \4:00"),
+        (rf"^{COMPACT_DAY}[T ]?(\d\d)(\d\d)(Z?)$", r"\1-\2-\3 \4:\5\6"),
+        (rf"^{COMPACT_DAY}[T ]?(\d\d)(\d\d)(\d\d)(Z?)$", r"\1-\2-\3 \4:\5:\6\7"),
+    ):
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    return texts
 
 
 def _dated(texts: pa.Array, is_time: np.ndarray) -> pa.Array:

@@ -16,7 +16,7 @@ from objectives.table import limits
 from objectives.table.read.layout import FIGURE, HEAD_LINES, Hints, Layout, Line, find_layout
 from objectives.table.read.numbers import USUAL_BLANKS
 from objectives.table.read.source import Expected, Source, text_batch
-from objectives.table.read.unpacking import open_text, survey
+from objectives.table.read.unpacking import likely_encoding, named_encoding, open_text, survey
 from objectives.wording import counted
 from spaces.errors import InputError
 
@@ -30,14 +30,20 @@ csv.field_size_limit(4 * limits.LINE_CHARACTERS)
 
 
 def open_delimited(path: Path, hints: Hints) -> Source:
-    size, encoding = survey(path)
+    size, sample = survey(path)
+    encoding = named_encoding(hints.encoding) if hints.encoding else likely_encoding(sample, hints.code_page, path)
     with open_text(path, encoding) as text:
         head = _head(text, path, HEAD_LINES + (hints.header_line or 0))
     separator = _separator(head)
     layout = find_layout(_split(head, separator), hints, str(path))
     reader = _Reader(path, encoding, separator, layout)
-    rows = size * len(head) // len("".join(head).encode(encoding))
-    return Source(str(path), layout.columns, reader.batches, layout.named, remarks=layout.remarks, rows=rows)
+    rows = size * len(head) // len("".join(head).encode(encoding, "replace"))
+    code_page = None if encoding.startswith("utf") else encoding
+    assumed = code_page is not None and hints.encoding is None and hints.code_page is None
+    remarks = (*layout.remarks, *([f"read as {code_page} (--encoding names another)"] if assumed else []))
+    return Source(
+        str(path), layout.columns, reader.batches, layout.named, remarks=remarks, rows=rows, code_page=code_page
+    )
 
 
 def _read_line(text: IO[str], path: Path) -> str:

@@ -41,6 +41,11 @@ class Hints:
     sheet: str | None = None
     names: Collection[str] = ()
     """Columns that it should have."""
+    encoding: str | None = None
+    code_page: str | None = None
+    """The encoding to assume if none is given and the file is not Unicode."""
+    exact_types: bool = True
+    """See `Schema.exact_types`."""
 
     @property
     def header_line(self) -> int | None:

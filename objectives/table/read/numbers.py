@@ -25,6 +25,7 @@ DRESSING = (
     (r"^true$", "1"),
     (r"^false$", "0"),
 )
+SAMPLE_CELLS = 10_000
 USUAL_BLANKS = sorted({space + form for space in ("", " ") for text in MISSING for form in (text, text.upper(), "NaN")})
 
 
@@ -56,14 +57,14 @@ def _cast(text: Cells) -> Cells | None:
         return None
 
 
-def parse_numbers(cells: Cells, decimal: str, na: Sequence[str]) -> Parsed:
-    """`decimal` settles only cells such as 1,234, and only if the column's other cells do not."""
+def parse_numbers(cells: Cells, decimal: str, na: Sequence[str], settled: bool = False) -> Parsed:
+    """`decimal` decides only cells such as 1,234. Unless it is `settled`, the column's other cells overrule it."""
     if (plain := plain_numbers(cells, decimal)) is not None:
         parsed = Parsed(np.asarray(plain.cast(pa.float64(), safe=False).combine_chunks()))
     else:
         texts, places = distinct(cells)
         missing = is_missing(keys_of(texts), (*NO_NUMBER, *na))
-        parsed = Parsed.spread(_values(texts, decimal), missing, texts, places)
+        parsed = Parsed.spread(_values(texts, decimal, settled), missing, texts, places)
     values = parsed.values
     if not na and values.min(initial=0) >= -LARGEST and values.max(initial=0) <= LARGEST:
         return parsed
@@ -87,10 +88,11 @@ def _undressed(text: Cells) -> Cells:
     return text
 
 
-def _values(texts: pa.Array, decimal: str) -> np.ndarray:
+def _values(texts: pa.Array, decimal: str, settled: bool = False) -> np.ndarray:
     text = _undressed(texts)
     point, comma = matches(text, WITH_POINT), matches(text, WITH_COMMA)
-    by_comma = comma if (_commoner_mark(point, comma) or decimal) == "," else comma & ~point
+    mark = decimal if settled else _commoner_mark(point, comma) or decimal
+    by_comma = comma if mark == "," else comma & ~point
     bare = pc.if_else(
         by_comma,
         pc.replace_substring(pc.replace_substring(text, ".", ""), ",", "."),
@@ -104,15 +106,34 @@ def _commoner_mark(point: np.ndarray, comma: np.ndarray) -> str | None:
     return None if lead == 0 else "." if lead > 0 else ","
 
 
-def _sample(columns: Iterable[Cells], cells: int = 10_000) -> Cells:
+def column_mark(cells: Cells, decimal: str) -> str:
+    """Return the mark with which `parse_numbers` reads this column."""
+    if plain_numbers(cells, decimal) is not None:
+        return decimal
+    text = _undressed(distinct(cells)[0])
+    return _commoner_mark(matches(text, WITH_POINT), matches(text, WITH_COMMA)) or decimal
+
+
+def is_zero_padded(cells: Cells) -> bool:
+    """Whether the cells are digits that zeros fill to one width, as in 02714."""
+    if not is_text(cells) or pc.any(pc.match_substring(cells[:50], ".")).as_py():
+        return False
+    if not matches(cells.filter(pc.greater(pc.binary_length(cells), 1)), r"^\s*0\d+\s*$").any():
+        return False
+    filled = pc.utf8_trim_whitespace(cells.filter(matches(cells, r"\d")))
+    widths = np.asarray(pc.binary_length(filled.filter(pc.ascii_is_decimal(filled))))
+    return bool(np.bincount(widths, minlength=1).max() >= 0.9 * len(filled))
+
+
+def _sample(columns: Iterable[Cells], cells: int) -> Cells:
     text = [column for column in columns if is_text(column)]
     chunks = [chunk for column in text for chunk in as_text(column[: cells // len(text) + 1]).chunks]
     return _undressed(pa.chunked_array(chunks, pa.string()).combine_chunks())
 
 
-def decimal_mark(columns: Sequence[Cells]) -> str | None:
+def decimal_mark(columns: Sequence[Cells], cells: int = SAMPLE_CELLS) -> str | None:
     """The mark that a table's first rows show, if they show one."""
-    text = _sample(columns)
+    text = _sample(columns, cells)
     if mark := _commoner_mark(matches(text, WITH_POINT), matches(text, WITH_COMMA)):
         return mark
     grouped = matches(text, EITHER_MARK).any() and any(map(_has_thousands_points, filter(is_text, columns)))
@@ -125,8 +146,8 @@ def _has_thousands_points(cells: Cells) -> bool:
     return bool(matches(text, r"^-?[1-9]\d\d$").any() and matches(text, r"^-?[1-9]\d{0,2}\.\d{3}$").sum() >= 20)
 
 
-def doubtful_number(columns: Iterable[Cells]) -> str | None:
+def doubtful_number(columns: Iterable[Cells], cells: int = SAMPLE_CELLS) -> str | None:
     """A cell of the first rows, such as 1,234, whose value hangs on the decimal mark."""
-    text = _sample(columns)
+    text = _sample(columns, cells)
     doubtful = text.filter(matches(text, EITHER_MARK))
     return doubtful[0].as_py() if len(doubtful) else None

@@ -2,7 +2,6 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Any
 from zipfile import ZipFile, is_zipfile
 
 from objectives.table.read.delimited import open_delimited
@@ -15,17 +14,17 @@ from spaces.errors import InputError, nearest
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
-def open_source(source: Any, hints: Hints) -> Source:
+def open_source(source: object, hints: Hints) -> Source:
     """A file is known by its content, since names such as .data and .txt say little."""
     if not isinstance(source, str | PathLike):
-        return open_frame(source)
+        return open_frame(source, hints)
     path = Path(source).expanduser()
     start = _first_bytes(path)
     if start.startswith(OLD_EXCEL) or (start.startswith(b"PK") and _is_workbook(path)):
         from objectives.table.read.workbook import open_workbook
 
         return open_workbook(path, hints)
-    return open_parquet(path) if start.startswith(b"PAR1\x15") else open_delimited(path, hints)
+    return open_parquet(path, hints) if start.startswith(b"PAR1\x15") else open_delimited(path, hints)
 
 
 def _first_bytes(path: Path) -> bytes:

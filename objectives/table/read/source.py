@@ -73,6 +73,12 @@ class Source:
     rows: int = 0
     """About how many there are, so that far too many are refused before they are read."""
     in_memory: bool = False
+    typed: bool = False
+    """Whether the format has missing values of its own, so that the text NA is not one."""
+    durations: frozenset[str] = frozenset()
+    """Columns that the format marks as durations. They come as seconds."""
+    code_page: str | None = None
+    """The encoding of a text file that is not Unicode."""
 
     @cached_property
     def _by_key(self) -> dict[str, str]:
@@ -88,7 +94,12 @@ class Source:
         if name.isdecimal() and len(name) < 10 and int(name) < len(self.columns):
             return self.columns[int(name)]
         advice = nearest(name, self.columns) if self.named else self.choices()
-        raise InputError(f"{option}: {self.name} has no column {quoted(name)}. {advice}")
+        raise InputError(f"{option}: {self.name} has no column {quoted(name)}. {advice}{self.encoding_advice()}")
+
+    def encoding_advice(self) -> str:
+        if self.code_page is None or all(map(str.isascii, self.columns)):
+            return ""
+        return f" It was read as {self.code_page}; if its letters look wrong, give --encoding."
 
     def choices(self) -> str:
         if self.named:

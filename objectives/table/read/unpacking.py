@@ -1,6 +1,7 @@
 """From a file, compressed or not, to its text."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -14,9 +15,12 @@ from zipfile import BadZipFile, ZipFile
 import pyarrow as pa
 
 from objectives.table import limits
+from objectives.wording import quoted
 from spaces.errors import InputError
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+NAME_THE_ENCODING = "Name its encoding with --encoding, such as cp1252, cp1251, gbk or cp932, or save it as UTF-8."
+GARBLED = 1.0
+"""Western text stays well below this on charset_normalizer's scale of mess, and other scripts read as it go above."""
 
 
 def _open_zip(path: Path) -> IO[bytes]:
@@ -48,18 +52,21 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     try:
         with next(opener for mark, opener in OPENERS.items() if start.startswith(mark))(path) as stream:
             yield stream
-    except (OSError, EOFError, RuntimeError, BadZipFile, lzma.LZMAError, zlib.error, UnicodeError) as error:
+    except (OSError, EOFError, RuntimeError, BadZipFile, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"{path} is cut short or damaged ({error}). Save or copy it again.") from error
 
 
 @contextmanager
 def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
     with open_bytes(path) as stream:
-        yield io.TextIOWrapper(stream, encoding)
+        try:
+            yield io.TextIOWrapper(stream, encoding)
+        except UnicodeError as error:
+            raise InputError(f"{path} is damaged or in another encoding ({error}). {NAME_THE_ENCODING}") from error
 
 
-def survey(path: Path) -> tuple[int, str]:
-    """A file's unpacked size and its encoding. One past the limit is refused before any of it is held."""
+def survey(path: Path) -> tuple[int, bytes]:
+    """Return a file's unpacked size and its first block that is not ASCII. One past the limit is refused unread."""
     remedy = "Use a sample of its rows, or Parquet."
     limits.check_limit(path.stat().st_size, limits.TEXT_BYTES, str(path), "bytes", remedy)
     size, sample = 0, b""
@@ -69,14 +76,30 @@ def survey(path: Path) -> tuple[int, str]:
             limits.check_limit(size, limits.TEXT_BYTES, f"{path}, unpacked,", "bytes", remedy)
             if not sample and not block.isascii():
                 sample = block + stream.read(2**12)
-    return size, _encoding(sample) if sample else "utf_8"
+    return size, sample
 
 
-def _encoding(sample: bytes) -> str:
+def named_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise InputError(f"There is no encoding {quoted(name)}. {NAME_THE_ENCODING}") from None
+    return codecs.lookup(name).name.replace("utf-8-sig", "utf-8").replace("utf-8", "utf_8_sig")
+
+
+def likely_encoding(sample: bytes, code_page: str | None, path: Path) -> str:
+    """Choose among Unicode, the `code_page` of a model's training file, and the Western ones."""
+    if not sample:
+        return "utf_8"
     from charset_normalizer import from_bytes
+    from charset_normalizer.utils import iana_name
 
+    names = ["utf_8", "utf_16", iana_name(code_page or "cp1252", strict=False), "cp1252", "latin_1"]
     # An even number of bytes that ends with a line holds whole characters in UTF-8 and UTF-16 alike.
     end = max(sample.rfind(b"\n"), sample.rfind(b"\r")) if len(sample) > 2**18 else -1
-    found = from_bytes(sample[: end + end % 2] if end > 0 else sample, cp_isolation=ENCODINGS, threshold=100)
-    encoding = min((name for match in found for name in match.could_be_from_charset), key=ENCODINGS.index)
+    found = from_bytes(sample[: end + end % 2] if end > 0 else sample, cp_isolation=names, threshold=100)
+    mess = {name: match.chaos for match in found for name in match.could_be_from_charset}
+    encoding = min(mess, key=names.index)
+    if code_page is None and not encoding.startswith("utf") and mess[encoding] > GARBLED and b"\0" not in sample:
+        raise InputError(f"{path} is neither Unicode nor Western European text. {NAME_THE_ENCODING}")
     return encoding.replace("utf_8", "utf_8_sig")

@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -134,7 +135,7 @@ def test_what_comes_late_in_a_long_file_counts_as_much(load, customers, write, m
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 2**14)
     path = write(frame.to_csv(index=False).encode("cp1252"))
     table = load(path)
-    assert (table.fingerprint, table.schema) == (whole.fingerprint, whole.schema)
+    assert (table.fingerprint, table.schema) == (whole.fingerprint, replace(whole.schema, encoding="cp1252"))
     chunks = [chunk.x for chunk in read_rows(path, table.schema)]
     assert len(chunks) > 3
     np.testing.assert_array_equal(np.concatenate(chunks), table.x)

@@ -5,7 +5,7 @@ import pytest
 
 from objectives.table.read.dates import parse_dates
 from objectives.table.read.numbers import parse_numbers
-from objectives.table.schema import Schema
+from objectives.table.schema import DateRules, Schema
 from spaces.errors import InputError
 
 
@@ -44,7 +44,7 @@ def test_spellings_of_numbers(text, decimal, value):
 @pytest.mark.parametrize(
     ("text", "order", "moment"),
     [
-        ("2024-02-01T10:00:00+02:00", None, "2024-02-01 08:00"),
+        ("2024-02-01T10:00:00+02:00", None, "2024-02-01 10:00"),
         ("1/2/2024 3:04 PM", "mdy", "2024-01-02 15:04"),
         ("1/2/2024 3:04", "dmy", "2024-02-01 03:04"),
         ("01.02.99", "dmy", "1999-02-01"),
@@ -56,7 +56,7 @@ def test_spellings_of_numbers(text, decimal, value):
     ],
 )
 def test_spellings_of_dates(text, order, moment):
-    assert parse_dates(pa.chunked_array([[text]]), order, ()).values[0] == pd.Timestamp(moment).timestamp()
+    assert parse_dates(pa.chunked_array([[text]]), order, (), DateRules()).values[0] == pd.Timestamp(moment).timestamp()
 
 
 def test_a_date_gives_its_parts(load, customers):

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from objectives.table.new_rows import read_rows
+from objectives.table.read import delimited
 from spaces.errors import InputError
 
 
@@ -57,7 +58,7 @@ def test_new_categories_strays_and_blank_rows_are_counted(load, customers, write
     text = "ref,age,income,score,city,joined\n007,old,1.5,2,Bergen,2022-03-01\n,,,,,\n008,30,1.5,2,Bergen,\n"
     rows = read_rows(write(text), load(customers()).schema, keep=["ref", "age"])
     (chunk,) = rows
-    np.testing.assert_array_equal(chunk.x[:, [0, 3]], [[np.nan, np.nan], [np.nan, np.nan], [30, np.nan]])
+    np.testing.assert_array_equal(chunk.x[:, [0, 3]], [[np.nan, -1], [np.nan, np.nan], [30, -1]])
     assert {name: list(cells) for name, cells in chunk.kept.items()} == {
         "ref": ["007", "", "008"],
         "age": ["old", "", "30"],
@@ -93,7 +94,34 @@ def test_refusals_come_before_the_first_chunk(load, customers, write, change, me
         next(iter(read_rows(write(change(frame)), load(frame).schema)))
 
 
-@pytest.mark.parametrize(("module", "library"), [("scoring", "sklearn"), ("loading", "sklearn"), ("table", "pandas")])
+@pytest.mark.parametrize(("module", "library"), [("new_rows", "sklearn"), ("loading", "sklearn"), ("table", "pandas")])
 def test_imports_stay_light(module, library):
     code = f"import sys, objectives.table.{module}; print({library!r} in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_a_file_has_one_order_of_day_and_month(load, customers, write, monkeypatch):
+    table = load(write(customers()[["joined", "y"]].to_csv(index=False, date_format="%m/%d/%Y")))
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 2**12)
+    text = "joined\n" + "01/07/2023\n" * 2_000
+    for last, options, month, notes in (("", {}, 1, 0), ("22/07/2023", {}, 7, 1), ("", {"date_order": "dmy"}, 7, 0)):
+        rows = read_rows(write(text + last), table.schema, **options)
+        chunks = [chunk.x[:, 1] for chunk in rows]
+        assert len(chunks) > 3
+        assert set(np.concatenate(chunks)) == {month}
+        assert sum("--date-order" in note for note in rows.notes) == notes
+
+
+def test_a_file_has_one_decimal_mark(load, customers, write, monkeypatch):
+    table = load(customers()[["income", "score", "y"]])
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 2**12)
+    text = "income;score\n" + "7;1\n" * 3_000 + "8.500;1\n" * 3_000
+    for last, options, value, notes in (("", {}, 8.5, 0), ("7;0,5", {}, 8_500, 1), ("7;0,5", {"decimal": "."}, 8.5, 0)):
+        rows = read_rows(write(text + last), table.schema, **options)
+        assert set(np.concatenate([chunk.x[:, 0] for chunk in rows])) == {7, value}
+        assert sum("--decimal" in note for note in rows.notes) == notes
+
+
+def test_a_column_keeps_its_own_decimal_mark(load, write):
+    table = load(write("a;b;c;y\n" + "".join(f"{at}.5;{at}.25;{at},5;{at % 2}\n" for at in range(20))))
+    assert x_of(write("a;b;c\n1.250;1.5;1,250\n"), table).tolist() == [[1.25, 1.5, 1.25]]

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from objectives.table.new_rows import read_rows
 from spaces.errors import InputError
 
 
@@ -59,3 +60,45 @@ def test_a_guess_about_integers_names_its_option(load):
 def test_refusals(load, frame, options, message):
     with pytest.raises(InputError, match=message):
         load(frame, **options)
+
+
+def numbered(kind, rows=700):
+    """A target of whole numbers, with inputs that explain it."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=(rows, 3))
+    if kind.endswith("codes"):
+        shares = np.ones(26) if kind == "codes" else 0.62 ** np.arange(9)
+        y = random.choice(len(shares), rows, p=shares / shares.sum())
+        x += 2 * random.normal(size=(len(shares), 3))[y]
+    else:
+        y = {
+            "counts": random.poisson(np.exp(0.7 + 0.5 * x[:, 0])),
+            "ratings": np.clip(np.round(3.3 + x[:, 0]), 1, 5),
+            "ranks": x[:, 0].argsort().argsort() * 26 // rows,
+        }[kind]
+    return pd.DataFrame(x, columns=list("abc")).assign(y=y)
+
+
+@pytest.mark.parametrize(
+    ("kind", "task"),
+    [
+        ("counts", "regression"),
+        ("ratings", "regression"),
+        ("ranks", "regression"),
+        ("codes", "multiclass"),
+        ("skewed codes", "multiclass"),
+    ],
+)
+def test_the_values_tell_counts_from_classes_unless_a_metric_or_a_type_does(load, write, kind, task):
+    frame = numbered(kind)
+    assert load(frame).schema.task == load(write(frame)).schema.task == task
+    assert load(frame, metric="rmse").schema.task == "regression"
+    assert load(frame, metric="accuracy").schema.task == "multiclass"
+    assert load(frame.astype({"y": "category"})).schema.task == "multiclass"
+
+
+def test_a_target_may_carry_a_unit(load):
+    frame = labelled([f"{power} bhp" for power in range(60, 90)], 1)
+    table = load(frame)
+    assert table.targets.y.tolist() == list(range(60, 90))
+    assert next(iter(read_rows(frame, table.schema, labelled=True))).y.tolist() == list(range(60, 90))
