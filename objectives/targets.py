@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 Task = Literal["binary", "multiclass", "regression"]
+ORDINARY_MEAN_WEIGHT = (0.1, 100.0)
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,16 @@ class Targets:
     def held_rows(self) -> list[np.ndarray]:
         """The rows that each split scores."""
         return [np.flatnonzero(fold_of == fold) for fold_of in self.fold_of for fold in range(self.folds)]
+
+    @cached_property
+    def fit_weights(self) -> np.ndarray | None:
+        """Ordinary weights pass unchanged. Others are rescaled, or their unit would swamp a learner's penalties."""
+        if self.weights is None:
+            return None
+        positive, (least, most) = self.weights[self.weights > 0], ORDINARY_MEAN_WEIGHT
+        if (mean := positive.mean()) < least:
+            return self.weights / mean
+        return self.weights / max(positive.min(), mean / most) if mean > most else self.weights
 
     def training_rows(self, split: int) -> np.ndarray:
         repeat, fold = divmod(split, self.folds)

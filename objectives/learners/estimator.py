@@ -98,5 +98,5 @@ def _weight_argument(estimator: Any) -> str:
         name, last = estimator.steps[-1]
         return f"{name}__{_weight_argument(last)}"
     if not has_fit_parameter(estimator, "sample_weight"):
-        raise ValueError(f'{type(estimator).__name__} takes no sample weights. Use balance = "over" instead.')
+        raise ValueError(f'{type(estimator).__name__} takes no sample weights. Use balance = "over", and no --weight.')
     return "sample_weight"

@@ -6,24 +6,35 @@ NEIGHBOURS = 5
 
 
 def balance(
-    how: str, x: np.ndarray, y: np.ndarray, continuous: np.ndarray, seed: int
+    how: str, x: np.ndarray, y: np.ndarray, continuous: np.ndarray, seed: int, weights: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-    """Rows, labels and weights in which every class that is present has the same share."""
+    """Return rows, labels and weights in which every class that is present has the same share."""
     counts = np.bincount(y)
     if how == "weights":
-        return x, y, len(y) / (np.count_nonzero(counts) * counts[y])
+        return x, y, _evened(y, np.ones(len(y)) if weights is None else weights)
     if np.count_nonzero(counts) < 2:
-        return x, y, None
+        return x, y, weights
     if how == "smote" and continuous.any():
         scarce = np.flatnonzero((counts > 0) & (counts < counts.max()))
         added = [_synthesise(x[y == label], counts.max() - counts[label], continuous, seed) for label in scarce]
-        return np.vstack([x, *added]), np.append(y, np.repeat(scarce, counts.max() - counts[scarce])), None
+        added_y = np.repeat(scarce, counts.max() - counts[scarce])
+        if weights is not None:
+            weights = np.append(weights, np.bincount(y, weights)[added_y] / counts[added_y])
+        y = np.append(y, added_y)
+        return np.vstack([x, *added]), y, None if weights is None else _evened(y, weights)
     from imblearn.over_sampling import RandomOverSampler
     from imblearn.under_sampling import RandomUnderSampler
 
     sampler = (RandomUnderSampler if how == "under" else RandomOverSampler)(random_state=seed)
     sampler.fit_resample(np.zeros((len(y), 1)), y)
-    return x[sampler.sample_indices_], y[sampler.sample_indices_], None
+    rows = sampler.sample_indices_
+    return x[rows], y[rows], None if weights is None else _evened(y[rows], weights[rows])
+
+
+def _evened(y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Give every class the same total, and the rows a mean weight of 1."""
+    totals = np.bincount(y, weights)
+    return weights * len(y) / (np.count_nonzero(totals) * np.where(totals > 0, totals, 1)[y])
 
 
 def restore(scores: np.ndarray, factors: np.ndarray) -> np.ndarray:

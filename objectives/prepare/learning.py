@@ -65,18 +65,21 @@ def prepare(training: Training, held_x: np.ndarray, classes: int, plan: Plan) ->
     """
     y, target = training.y, None
     if training.task == "regression":
-        target = TargetScale.learn(y, plan.loss, log=plan.log_target is True, non_negative=plan.non_negative)
+        target = TargetScale.learn(y, plan.loss, log=plan.log_target, non_negative=plan.non_negative)
         training = replace(training, y=target(y))
     preparation, x, levels, continuous = _inputs(training, plan)
     stand_ins = StandIns() if plan.encode == "native" else StandIns.learn(training)
     preparation = replace(preparation, stand_ins=stand_ins, target=target)
     held_x = preparation.transform(stand_ins.filled_in(held_x, stand_ins.copies(held_x)))
-    fold = Fold(training.task, classes, x, training.y, None, held_x, levels)
-    if target and target.log_unit and plan.loss != "quantile":  # a quantile passes through a logarithm unchanged
+    fold = Fold(training.task, classes, x, training.y, training.weights, held_x, levels)
+    # A quantile passes through a logarithm unchanged, and log1p is for a metric that itself takes logarithms.
+    if target and target.log_unit and plan.loss != "quantile" and plan.log_target != "log1p":
         return replace(preparation, calibration=_log_calibration(fold, training, y)), fold
     if plan.balance == "none":
         return preparation, fold
-    shares = np.bincount(y, minlength=classes) / len(y)
+    shares = np.bincount(y, training.weights, classes) / (
+        len(y) if training.weights is None else training.weights.sum()
+    )
     calibration = _balance_calibration(fold, plan.balance, continuous, training.seed)
     balanced = _balanced(fold, plan.balance, continuous, training.seed)
     return replace(preparation, factors=shares, calibration=calibration), balanced
@@ -89,7 +92,7 @@ def check_choices(values: Mapping[str, Iterable[Any]], targets: Targets) -> None
             f'balance = "{asked[0]}" evens out classes, but this target is a number to regress. '
             "Remove balance from [prepare], or give --task if the target holds classes."
         )
-    if True in values.get("log_target", ()) and (targets.task != "regression" or targets.y.min() < 0):
+    if {True, "log1p"} & set(values.get("log_target", ())) and (targets.task != "regression" or targets.y.min() < 0):
         found = f"goes down to {targets.y.min():g}" if targets.task == "regression" else "holds classes"
         raise InputError(
             f"log_target = true needs a target that is a number and never negative, but this one {found}. "
@@ -145,7 +148,7 @@ def _encoded(training: Training, encodings: Mapping[int, str]) -> dict[int, tupl
 
 
 def _balanced(fold: Fold, how: str, continuous: np.ndarray, seed: int) -> Fold:
-    x, y, weights = balance.balance(how, fold.x, fold.y, continuous, seed)
+    x, y, weights = balance.balance(how, fold.x, fold.y, continuous, seed, fold.weights)
     return replace(fold, x=x, y=y, weights=weights, cache={})
 
 
@@ -154,7 +157,9 @@ def _balance_calibration(fold: Fold, how: str, continuous: np.ndarray, seed: int
     if np.count_nonzero(np.bincount(fold.y) >= FEWEST_TO_CALIBRATE) < 2:
         return None
     aside = balance.set_aside(fold.y, seed)
-    return CalibrationSplit(_balanced(_without(fold, aside), how, continuous, seed), fold.y[aside])
+    return CalibrationSplit(
+        _balanced(_without(fold, aside), how, continuous, seed), fold.y[aside], _weights_of(fold, aside)
+    )
 
 
 def _log_calibration(fold: Fold, training: Training, y: np.ndarray) -> CalibrationSplit | None:
@@ -162,8 +167,13 @@ def _log_calibration(fold: Fold, training: Training, y: np.ndarray) -> Calibrati
     aside = training.dealt(3) == 0
     if min(np.count_nonzero(y[aside]), np.count_nonzero(y[~aside])) < FEWEST_TO_CALIBRATE:
         return None
-    return CalibrationSplit(_without(fold, aside), y[aside])
+    return CalibrationSplit(_without(fold, aside), y[aside], _weights_of(fold, aside))
 
 
 def _without(fold: Fold, aside: np.ndarray) -> Fold:
-    return replace(fold, x=fold.x[~aside], y=fold.y[~aside], held_x=fold.x[aside], cache={})
+    weights = _weights_of(fold, ~aside)
+    return replace(fold, x=fold.x[~aside], y=fold.y[~aside], weights=weights, held_x=fold.x[aside], cache={})
+
+
+def _weights_of(fold: Fold, rows: np.ndarray) -> np.ndarray | None:
+    return None if fold.weights is None else fold.weights[rows]

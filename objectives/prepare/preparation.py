@@ -22,6 +22,7 @@ class CalibrationSplit(NamedTuple):
 
     fold: Fold
     held_y: np.ndarray
+    held_weights: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)

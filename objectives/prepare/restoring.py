@@ -39,16 +39,17 @@ def train_restoring(learner: Learner, fits: Sequence[tuple[Fit, Preparation]]) -
 def _tuned(preparation: Preparation, scores: np.ndarray | None) -> Preparation:
     if scores is None or preparation.calibration is None:
         return preparation
-    held_y = preparation.calibration.held_y
+    _, held_y, weights = preparation.calibration
+    weights = np.ones(len(held_y)) if weights is None else weights
     if preparation.target:
-        predicted = preparation.target.restore(scores).sum()
-        factor = float(held_y.sum() / predicted) if predicted > 0 else 1.0
+        predicted = (weights * preparation.target.restore(scores)).sum()
+        factor = float((weights * held_y).sum() / predicted) if predicted > 0 else 1.0
         return replace(preparation, target=replace(preparation.target, factor=factor))
     assert preparation.factors is not None
-    return replace(preparation, factors=_best_factors(preparation.factors, scores, held_y))
+    return replace(preparation, factors=_best_factors(preparation.factors, scores, held_y, weights))
 
 
-def _best_factors(shares: np.ndarray, scores: np.ndarray, held_y: np.ndarray) -> np.ndarray:
+def _best_factors(shares: np.ndarray, scores: np.ndarray, held_y: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Raise the class shares to the power of least log loss. For two classes that makes the mean score the share."""
     if scores.ndim == 1:
         scores = np.column_stack([1 - scores, scores])
@@ -56,6 +57,6 @@ def _best_factors(shares: np.ndarray, scores: np.ndarray, held_y: np.ndarray) ->
     low, high = 0.0, MOST_STRENGTH
     for _ in range(HALVINGS):
         strength = (low + high) / 2
-        slope = (restore(scores, shares**strength) @ logs).mean() - logs[held_y].mean()
+        slope = weights @ (restore(scores, shares**strength) @ logs - logs[held_y])
         low, high = (low, strength) if slope > 0 else (strength, high)
     return shares**strength

@@ -43,11 +43,11 @@ class TargetScale:
     non_negative: bool = False
 
     @classmethod
-    def learn(cls, y: np.ndarray, loss: Loss, *, log: bool, non_negative: bool) -> "TargetScale":
+    def learn(cls, y: np.ndarray, loss: Loss, *, log: bool | str, non_negative: bool) -> "TargetScale":
         """An ordinary target passes unchanged, so that a fit equals the library's own."""
         scale = cls(non_negative=bool(non_negative and y.min() >= 0))
-        if log and y.max() > 0:
-            unit = _log_unit(y)
+        if log in (True, "log1p") and y.max() > 0:
+            unit = 1.0 if log == "log1p" else _log_unit(y)
             scale = replace(scale, log_unit=unit, log_limit=float(np.log1p(MOST_OVERSHOOT * y.max() / unit)))
         values = scale(y)
         mean, spread = float(values.mean()), float(values.std())

@@ -23,6 +23,7 @@ class Training:
     clusters: np.ndarray | None = None
     """Each row's group or, if `ordered`, its time."""
     ordered: bool = False
+    weights: np.ndarray | None = None
 
     @cached_property
     def inner_fold(self) -> np.ndarray:
