@@ -26,6 +26,7 @@ class RunOptions(TypedDict, total=False):
     positive: Any
     task: str | None
     metric: Any
+    lower_is_better: bool
     cut: float | None
     space: File | Space | Iterable[File | Space]
     monotone: str | Iterable[str] | Mapping[Column, str]

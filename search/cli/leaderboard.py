@@ -3,7 +3,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
-from search.cli.shared import METRICS
+from search.cli.shared import METRICS, direction_argument
 from search.console import TOP, Console
 from search.results.folder import RunFolder
 from search.results.formats import FORMATS
@@ -15,6 +15,7 @@ from spaces.errors import InputError
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("runs", nargs="+", metavar="RUN", type=Path, help="runs on the same data and folds are merged")
     parser.add_argument("--metric", metavar="NAME", help=METRICS)
+    direction_argument(parser)
     parser.add_argument("--cut", metavar="P", help="call every row at this probability")
     rows = parser.add_mutually_exclusive_group()
     rows.add_argument("--top", metavar="N", type=int, help=f"default: {TOP} in a table or Markdown, all in CSV or JSON")
@@ -28,7 +29,8 @@ def main(arguments: Namespace) -> None:
     gc.disable()  # it makes no cycles, and looking for them is a quarter of a large run's time
     with ExitStack() as stack:
         runs = [stack.enter_context(RunFolder(path)) for path in arguments.runs]
-        board = leaderboard(runs, arguments.metric, None if arguments.cut is None else parse_cut(arguments.cut))
+        cut = None if arguments.cut is None else parse_cut(arguments.cut)
+        board = leaderboard(runs, arguments.metric, cut, bool(arguments.lower_is_better))
     for_programs = arguments.format in ("csv", "json")
     if arguments.metric:
         Console().say(f"Metric: {board.metric}, {board.metric_words}")

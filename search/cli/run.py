@@ -1,6 +1,6 @@
 from argparse import ArgumentParser, Namespace
 
-from search.cli.shared import METRICS, effort_arguments, given_options, reading_arguments
+from search.cli.shared import METRICS, direction_argument, effort_arguments, given_options, reading_arguments
 from search.running.options import STRATEGIES, Options
 
 
@@ -25,6 +25,7 @@ def arguments(parser: ArgumentParser) -> None:
 
     search = parser.add_argument_group("the search")
     search.add_argument("--metric", metavar="NAME", help=METRICS)
+    direction_argument(search)
     search.add_argument("--cut", metavar="P", help="call every row at this probability (default: learnt)")
     search.add_argument("--space", metavar="NAME|FILE", action="append", help="see `spaces`; repeatable")
     search.add_argument(

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from search.running.options import Options
+from spaces.errors import InputError
 
 if TYPE_CHECKING:
     from objectives.model.model import Model
     from objectives.table.new_rows import Rows
     from search.models.choosing import ModelChoice
 
-METRICS = "f1, recall, tpr@1%%fpr, roc_auc, f1_macro, rmse, module:function and more; see docs/metrics.md"
+METRICS = "f1, recall, tpr@1%%fpr, roc_auc, f1_macro, rmse, module:function and more; `metrics` lists them"
 
 
 def reading_arguments(parser: _ActionsContainer) -> None:
@@ -42,6 +43,10 @@ def effort_arguments(parser: ArgumentParser) -> None:
     )
 
 
+def direction_argument(parser: _ActionsContainer) -> None:
+    parser.add_argument("--lower-is-better", action="store_const", const=True, help="your own --metric is a loss")
+
+
 def trust_argument(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--trust", action="store_true", help="let a Python space that is kept in the folder run its code"
@@ -52,6 +57,7 @@ def model_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", type=Path, help="a run's folder, or an exported model's")
     parser.add_argument("--model", default="winner", metavar="winner|blend|ID", help="default: winner")
     parser.add_argument("--metric", metavar="NAME", help="take the winner and the cut from a re-ranking by this metric")
+    direction_argument(parser)
     parser.add_argument(
         "--data", dest="table", metavar="FILE", help="the run's table, if it has moved and a fit is needed"
     )
@@ -66,7 +72,9 @@ def given_options(arguments: Namespace) -> dict[str, Any]:
 def model_choice(arguments: Namespace) -> "ModelChoice":
     from search.models.choosing import ModelChoice
 
-    return ModelChoice(arguments.model, arguments.metric, arguments.table, arguments.trust)
+    if (lower := bool(arguments.lower_is_better)) and not arguments.metric:
+        raise InputError("--lower-is-better goes with --metric. Name the metric too, or leave it out.")
+    return ModelChoice(arguments.model, arguments.metric, arguments.table, arguments.trust, lower_is_better=lower)
 
 
 def model_and_rows(arguments: Namespace, **reading: Any) -> tuple["Model", "Rows"]:

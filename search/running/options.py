@@ -9,6 +9,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from objectives.table import limits
 from objectives.table.options import TableOptions
 from spaces.errors import InputError, nearest
 from spaces.loading import read_toml
@@ -19,13 +20,15 @@ BACKENDS = ("auto", "ray", "inline")
 UNITS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 DURATIONS = ("time", "fit_timeout")
 WHOLE_NUMBERS = {"folds": 2, "repeats": 1, "seed": 0, "candidates": 1, "cpus": 1, "disk": 1}
-"""With the least value of each."""
+"""This gives the least value of each."""
+MOST = {"folds": limits.FOLDS, "repeats": limits.REPEATS}
 PATHS = ("data", "out", "holdout", "space")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(TableOptions):
     data: str | None = None
+    lower_is_better: bool | None = None
     cut: float | None = None
     space: tuple[str | Space, ...] = ()
     monotone: tuple[str, ...] = ()
@@ -116,7 +119,7 @@ def _checked(name: str, value: Any) -> Any:
         return _whole_number(name, value)
     if name == "cut":
         return parse_cut(value)
-    if name in ("sample_rows", "shuffle"):
+    if name in ("sample_rows", "shuffle", "lower_is_better"):
         if not isinstance(value, bool):
             raise InputError(f"{name} is true or false, not {value!r}.")
         return value
@@ -135,10 +138,11 @@ def parse_cut(value: Any) -> float:
 
 def _whole_number(name: str, value: Any) -> int:
     is_whole = (isinstance(value, Integral) and not isinstance(value, bool)) or re.fullmatch(r"-?\d{1,12}", str(value))
-    if not is_whole or not WHOLE_NUMBERS[name] <= int(value) < 2**31:
-        raise InputError(
-            f"{_flag(name)} {value} cannot work. Give a whole number from {WHOLE_NUMBERS[name]} to {2**31 - 1:,}."
-        )
+    least, most = WHOLE_NUMBERS[name], MOST.get(name, 2**31 - 1)
+    if not is_whole or not least <= int(value) <= most:
+        has_end = name in MOST or (is_whole and int(value) > most)
+        allowed = f"from {least} to {most:,}" if has_end else f"of {least} or more"
+        raise InputError(f"{_flag(name)} {value} cannot work. Give a whole number {allowed}.")
     return int(value)
 
 

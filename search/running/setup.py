@@ -111,7 +111,9 @@ def set_up(
         else:
             table = reload_table(source, options, saved)
     spaces, left_out = monotone_spaces(spaces, table.schema)
-    metric = parse_metric(options.metric, table.targets.task, options.cut)
+    metric = parse_metric(
+        options.metric, table.targets.task, options.cut, lower_is_better=bool(options.lower_is_better)
+    )
     for space in spaces:
         listed = {name: values.values for name, values in space.params.items() if isinstance(values, Choice)}
         check_choices(listed, table.targets)
