@@ -28,6 +28,8 @@ class Targets:
     """Each row counts this many times, in fits and in scores. None means once."""
     columns: Mapping[str, np.ndarray] = field(default_factory=dict)
     """These are the table's columns that the metric asks for, such as each row's cost."""
+    withheld: np.ndarray | None = None
+    """(splits, rows): the rows that a split must not train on, because they are too close to those that it scores."""
 
     @cached_property
     def folds(self) -> int:
@@ -64,4 +66,5 @@ class Targets:
 
     def training_rows(self, split: int) -> np.ndarray:
         repeat, fold = divmod(split, self.folds)
-        return np.flatnonzero(self.fold_of[repeat] < fold if self.ordered else self.fold_of[repeat] != fold)
+        training = self.fold_of[repeat] < fold if self.ordered else self.fold_of[repeat] != fold
+        return np.flatnonzero(training if self.withheld is None else training & ~self.withheld[split])

@@ -27,7 +27,13 @@ from objectives.table.read.source import Source
 from objectives.table.schema import Feature, Schema
 from objectives.table.split.choosing import choose_plans, describe_choice
 from objectives.table.split.folds import Plan, check_fold_options, make_folds, requested_plan
-from objectives.table.split.holdout import choose_held_rows, holdout_from_file, holdout_from_rows, holdout_share
+from objectives.table.split.holdout import (
+    choose_held_rows,
+    holdout_from_file,
+    holdout_from_rows,
+    holdout_share,
+    scorable_rows,
+)
 from objectives.table.split.split import requested_split
 from objectives.table.table import Table
 from objectives.targets import Targets
@@ -101,17 +107,22 @@ def _copy(columns: Columns) -> Columns:
 
 def _divide(loaded: _Loaded, plan: Plan, of_all_rows: _Inputs | None = None) -> Table:
     """Sets the holdout aside, and learns the roles and the folds from the other rows."""
-    source, columns, held_rows = loaded.source, loaded.columns, None
+    source, columns, held_rows, unscored = loaded.source, loaded.columns, None, None
     if (share := holdout_share(columns.options)) is not None:
         held = choose_held_rows(share, plan, loaded.target, columns)
-        held_rows, columns, plan, of_all_rows = columns.rows(held), columns.keep(~held), plan.keep(~held), None
+        scorable = scorable_rows(held, plan)
+        if len(rows := np.flatnonzero(held & ~scorable)):
+            unscored = rows if columns.positions is None else columns.positions[rows]
+        held_rows, columns, plan, of_all_rows = columns.rows(scorable), columns.keep(~held), plan.keep(~held), None
     inputs = of_all_rows or _find_inputs(source, loaded.target, columns)
     if plan.split.kind == "grouped" and columns.options.group is None:
         inputs = inputs.without(plan.split.column, "it names the groups")
     schema = _schema(source, inputs.roles, inputs.target, columns)
     facts = [describe_source(source, loaded.rows, len(schema.columns), loaded.left_out), describe_target(inputs.target)]
     table = _assemble(schema, inputs, plan, (*facts, *describe_columns(inputs.roles)))
-    return table if columns.options.holdout is None else _with_holdout(table, held_rows, plan, columns)
+    if columns.options.holdout is None:
+        return table
+    return _with_holdout(replace(table, unscored=unscored), held_rows, plan, columns)
 
 
 def _assemble(schema: Schema, inputs: _Inputs, plan: Plan, facts: Sequence[str]) -> Table:
@@ -120,7 +131,7 @@ def _assemble(schema: Schema, inputs: _Inputs, plan: Plan, facts: Sequence[str])
     ordered_by = split.column if split.kind == "ordered" else None
     with ThreadPoolExecutor(1) as pool:  # On a long table, hashing takes about as long as the checks.
         hashing = pool.submit(fingerprint_of, x, schema, folds.targets)
-        warnings = (*columns.warnings, *check_table(x, schema.features, target, folds.targets.folds, ordered_by))
+        warnings = (*columns.warnings, *check_table(x, schema.features, target, folds.targets, ordered_by))
     stated = (*facts, f"Folds: {folds.description}", *describe_choice(split, columns.options))
     table = Table(x, folds.targets, schema, hashing.result(), stated, warnings, positions=columns.positions)
     return replace(table, split=split, comparison=plan.comparison)
@@ -257,7 +268,7 @@ def _schema(source: Source, roles: Sequence[Role], target: Target, columns: Colu
 def fingerprint_of(x: np.ndarray, schema: Schema, targets: Targets) -> str:
     levels: list[list[str]] = [keys_of(f.levels).to_pylist() if f.levels else [] for f in schema.features]
     digest = hashlib.sha256(repr((x.shape, targets.task, targets.ordered, levels)).encode())
-    for array in (x, targets.y, targets.fold_of, targets.clusters):
+    for array in (x, targets.y, targets.fold_of, targets.clusters, targets.withheld):
         if array is not None:
             digest.update(np.ascontiguousarray(array).data)
     if any(directions := [feature.monotone for feature in schema.features]):
@@ -270,6 +281,8 @@ def _with_holdout(table: Table, rows: pa.Table | None, plan: Plan, columns: Colu
     holdout = holdout_from_file(schema, columns) if rows is None else holdout_from_rows(rows, schema, plan)
     held = f"{counted(len(holdout.y), 'row')} {holdout.origin}"
     fact = f"Holdout: {held}, scored once at the end. The search, and the shares above, use {len(table.x):,} rows."
+    if table.unscored is not None:
+        fact += f" Too close to them to be scored, by --gap or --group: {counted(len(table.unscored), 'more row')}."
     return replace(
         table, holdout=(holdout.x, holdout.y), facts=(*table.facts, fact), warnings=table.warnings + holdout.warnings
     )

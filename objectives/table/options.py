@@ -31,5 +31,7 @@ class TableOptions:
     """Whether to use shuffled folds whatever the table shows."""
     group: str | None = None
     order_by: str | None = None
+    gap: str | None = None
+    """A time, such as 30d, or a number of rows to leave between training rows and scored ones."""
     fold_column: str | None = None
     holdout: str | None = None

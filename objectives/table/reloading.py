@@ -31,6 +31,8 @@ def reload_table(source: object, options: TableOptions, saved: SavedTable) -> Ta
 
     holdout = None
     others = ~searched & ~np.isnan(y) & ~totals_row(cells)
+    if saved.unscored is not None:
+        others &= ~np.isin(np.arange(len(others)), saved.unscored)
     if holdout_share(options) is not None:
         _check_holdout_size(int(others.sum()), saved)
         holdout = Encoder(schema, found).x(cells.filter(others), schema.decimal), y[others].astype(targets.y.dtype)

@@ -25,6 +25,8 @@ class Table:
     """Its x and y."""
     positions: np.ndarray | None = None
     """Where the rows of `x` stood among the source's, if any were left out."""
+    unscored: np.ndarray | None = None
+    """The positions of rows that were set aside with the holdout, but are too close to searched ones to be scored."""
     split: Split | None = None
     """None for a table that was read again, since its run has the record."""
     comparison: Comparison | None = None
@@ -43,3 +45,4 @@ class SavedTable:
     positions: np.ndarray | None
     fingerprint: str
     facts: tuple[str, ...]
+    unscored: np.ndarray | None

@@ -39,6 +39,7 @@ class RunOptions(TypedDict, total=False):
     shuffle: bool
     group: Any
     order_by: Any
+    gap: str | int | None
     fold_column: Any
     holdout: float | File | None
     drop: Column | Iterable[Column]

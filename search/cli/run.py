@@ -45,6 +45,7 @@ def arguments(parser: ArgumentParser) -> None:
     )
     folds.add_argument("--group", metavar="COL", help="keep each group on one side of every split")
     folds.add_argument("--order-by", metavar="COL", help="train on the past and score the next block")
+    folds.add_argument("--gap", metavar="30d|ROWS", help="with --order-by, leave this between training and scored rows")
     folds.add_argument("--fold-column", metavar="COL", help="take the folds from this column")
     folds.add_argument("--holdout", metavar="FRACTION|FILE", help="rows that influence nothing, scored once at the end")
 

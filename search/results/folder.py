@@ -74,7 +74,8 @@ class RunFolder:
         kept = [] if names is None else [(str(name), self.store.array(f"column_{n}")) for n, name in enumerate(names)]
         columns = {name: values for name, values in kept if values is not None}
         ordered = bool(self.manifest.get("ordered"))
-        return Targets(self.schema.task, y, len(self.schema.labels), fold_of, ordered, clusters, weights, columns)
+        task, classes = self.schema.task, len(self.schema.labels)
+        return Targets(task, y, classes, fold_of, ordered, clusters, weights, columns, self.store.array("withheld"))
 
     @property
     def split(self) -> Split:
@@ -106,7 +107,9 @@ class RunFolder:
             "y": targets.y,
             "fold_of": targets.fold_of,
             "clusters": targets.clusters,
+            "withheld": targets.withheld,
             "positions": table.positions,
+            "unscored": table.unscored,
             "weights": targets.weights,
             "column_names": np.array(list(targets.columns)) if targets.columns else None,
             **{f"column_{number}": values for number, values in enumerate(targets.columns.values())},

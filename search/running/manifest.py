@@ -96,7 +96,8 @@ def _saved_table(run: RunFolder) -> SavedTable | None:
     if not (run.path / STORE).is_file() or run.store.array("fold_of") is None:
         return None
     facts = tuple(takewhile(lambda fact: not fact.startswith("Metric: "), run.facts))
-    return SavedTable(run.schema, run.targets, run.store.array("positions"), run.fingerprint, facts)
+    positions, unscored = run.store.array("positions"), run.store.array("unscored")
+    return SavedTable(run.schema, run.targets, positions, run.fingerprint, facts, unscored)
 
 
 def check_metric_trusted(run: RunFolder, name: str | None, trust: bool) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from objectives.table.meaning.target import Target
 from objectives.table.schema import Feature
+from objectives.targets import Targets
 from objectives.wording import counted, listed, quoted
 
 SAMPLE_ROWS = 4_000
@@ -14,10 +15,12 @@ GIVE_AWAY = {"binary": 0.9, "multiclass": 0.93, "regression": 0.98}
 
 
 def check_table(
-    x: np.ndarray, features: Sequence[Feature], target: Target, folds: int, ordered_by: str | None
+    x: np.ndarray, features: Sequence[Feature], target: Target, targets: Targets, ordered_by: str | None
 ) -> Iterator[str]:
     yield from _give_aways(x, features, target, ordered_by)
-    yield from _rare_classes(target, folds)
+    yield from _rare_classes(target, targets.folds)
+    if targets.ordered and target.task == "binary":
+        yield from _late_labels(target, targets)
 
 
 def _sample(target: Target, size: int) -> np.ndarray:
@@ -60,6 +63,20 @@ def _give_aways(x: np.ndarray, features: Sequence[Feature], target: Target, orde
             f"{'Each of the columns' if len(suspects) > 1 else 'Column'} {listed(map(quoted, suspects))} nearly gives "
             "away the target by itself. If it is not known when a prediction is needed, the score will be far too "
             "high: leave it out with --drop."
+        )
+
+
+def _late_labels(target: Target, targets: Targets) -> Iterator[str]:
+    """Speaks if the latest block's share of positives is far outside those of all earlier blocks, beyond luck."""
+    block = targets.fold_of[0] + 1
+    rows, positives = np.bincount(block), np.bincount(block, target.y)
+    shares, earlier = positives / rows, positives[:-1].sum() / rows[:-1].sum()
+    beyond_luck = abs(shares[-1] - earlier) > 3 * np.sqrt(earlier * (1 - earlier) / rows[-1])
+    outside = not shares[:-1].min() <= shares[-1] <= shares[:-1].max()
+    if beyond_luck and outside and not 2 / 3 < shares[-1] / earlier < 3 / 2:
+        yield (
+            f"{shares[-1]:.2%} of the latest block is positive, and {earlier:.2%} of the rows before it. If the latest "
+            "labels are not final yet, scores and the decision threshold (--cut) will mislead: leave those rows out."
         )
 
 

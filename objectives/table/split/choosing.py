@@ -109,7 +109,7 @@ def _of_subjects(suspect: SubjectSuspect, fit: QuickFit, features: Sequence[Feat
     others = np.flatnonzero([feature.column != suspect.column for feature in features])
     if len(others) == 0:
         return None
-    measured = fit.in_groups(suspect.groups, np.arange(len(features)), others)
+    measured = fit.in_groups(suspect.groups, others, group_is_input=len(others) < len(features))
     evident = measured.flatters and suspect.name_says == "subject"
     if suspect.name_says == "nothing" and (measured.flatters or suspect.one_target_each):
         evident = _is_recognised(suspect.groups, fit, others)
@@ -133,12 +133,11 @@ def _is_recognised(groups: np.ndarray, fit: QuickFit, columns: np.ndarray) -> bo
     pairs = pairs[:: len(pairs) // 1_000 + 1]
     first, second = (fit.x[np.ix_(rows[pairs + step], columns)] for step in (0, 1))
     varying = columns[(np.abs(first - second) > 0).mean(axis=0) > 0.5]
-    return len(varying) > 0 and fit.in_groups(groups, varying, varying).flatters
+    return len(varying) > 0 and fit.in_groups(groups, varying).flatters
 
 
 def _of_copies(groups: np.ndarray, what: str, fit: QuickFit) -> Finding | None:
-    columns = np.arange(fit.x.shape[1])
-    measured = fit.in_groups(groups, columns, columns)
+    measured = fit.in_groups(groups, np.arange(fit.x.shape[1]))
     if not measured.flatters or measured.ratio < LEAST_RATIO_OF_COPIES:
         return None
     copies = counted(len(groups) - int(groups.max()) - 1, "row")

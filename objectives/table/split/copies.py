@@ -9,7 +9,7 @@ LEAST_SHARE = 0.02
 """Fewer copies than this, among all rows or the rows of a class, hardly move a score."""
 LARGEST_SHARE = 0.1
 """A row that is this common is a default, such as all zeros."""
-MANY_COLUMNS = 12
+MANY_COLUMNS = 8
 NEAR_ROWS, NEAR_COLUMNS, NEAR_QUERIES = 30_000, 8, 300
 NEAR_RADII = 0.004 * 2.0 ** np.arange(5)
 """These are shares of a column's rows that may lie between a row and its near copy."""
@@ -25,10 +25,11 @@ def exact_copies(x: np.ndarray, target: Target) -> np.ndarray | None:
     steps = (np.diff(sample, axis=0) > 0).sum(axis=0)
     if steps.max() < FEW_VALUES and x.shape[1] < MANY_COLUMNS:
         return None
-    # Rows that repeat by nature still do so when their finest column is dealt out anew. Copies do not.
+    # Where rows repeat by nature, many more differ only in their finest column, and dealing it out makes new repeats.
     finest = _hashes(x[:, [steps.argmax()]], first=int(steps.argmax()))
     by_chance = _repeated_values(hashes - finest + np.random.default_rng(0).permutation(finest))
-    return groups if by_chance < repeated / 3 else None
+    nearly_equal = len(np.unique(hashes)) - len(np.unique(hashes - finest))
+    return groups if by_chance < repeated / 3 or nearly_equal < repeated / 20 else None
 
 
 def _hashes(x: np.ndarray, first: int = 0) -> np.ndarray:

@@ -9,11 +9,11 @@ import numpy as np
 from objectives.table import limits
 from objectives.table.meaning.target import Target
 from objectives.table.options import TableOptions
-from objectives.table.read.cells import find_categories, is_text, sample_of
+from objectives.table.read.cells import find_categories
 from objectives.table.read.columns import Columns
-from objectives.table.read.dates import looks_like_dates
 from objectives.table.read.numbers import parse_numbers
 from objectives.table.split.blocks import time_blocks
+from objectives.table.split.gap import Gap, make_gap, parse_gap, withheld_rows
 from objectives.table.split.split import Comparison, Split
 from objectives.targets import Targets
 from objectives.wording import counted, listed, quoted
@@ -31,6 +31,7 @@ class Plan:
     times: np.ndarray | None = None
     """The rank of each row's time."""
     groups: np.ndarray | None = None
+    gap: Gap | None = None
     comparison: Comparison | None = None
     """This gives the second figure, if the split has an `other`."""
 
@@ -39,7 +40,12 @@ class Plan:
             None if numbers is None else np.unique(numbers[wanted], return_inverse=True)[1]
             for numbers in (self.times, self.groups)
         )
-        return replace(self, times=times, groups=groups)
+        return replace(self, times=times, groups=groups, gap=self.gap and Gap(self.gap.clock[wanted], self.gap.length))
+
+    @property
+    def withholds(self) -> bool:
+        """Whether some earlier rows are too close to later ones to be trained on."""
+        return self.times is not None and (self.gap is not None or self.groups is not None)
 
 
 @dataclass(frozen=True)
@@ -58,31 +64,38 @@ def check_fold_options(options: TableOptions) -> None:
             raise InputError(f"{option} takes a whole number from {low} to {high:,}, not {value}.")
     if options.shuffle and (options.order_by, options.group, options.fold_column) != (None, None, None):
         raise InputError("--shuffle asks for plain folds. Give it without --order-by, --group and --fold-column.")
-    if options.order_by is not None and (options.group is not None or options.fold_column is not None):
-        raise InputError("--order-by makes folds of its own. Give it without --group and --fold-column.")
+    if options.order_by is not None and options.fold_column is not None:
+        raise InputError("--order-by makes folds of its own. Give it without --fold-column.")
+    if options.gap is not None:
+        parse_gap(options.gap)
+        if options.order_by is None:
+            raise InputError("--gap lies between earlier and later rows. Name the column of times with --order-by.")
     if options.repeats > 1 and (options.order_by is not None or options.fold_column is not None):
         raise InputError("--order-by and --fold-column give the same folds every time. Leave out --repeats.")
 
 
 def requested_plan(split: Split, columns: Columns) -> Plan:
     options = columns.options
-    times = groups = None
+    times = groups = gap = None
     if options.order_by is not None:
-        times = np.unique(find_times(options.order_by, columns), return_inverse=True)[1]
+        moments, are_dates = _find_times(options.order_by, columns)
+        times = np.unique(moments, return_inverse=True)[1]
+        gap = None if options.gap is None else make_gap(options.gap, moments, are_dates)
     if options.group is not None:
         groups = find_categories(columns.cells[options.group], options.na).codes
         _check_complete(groups < 0, "--group", options.group, "a value")
-    return Plan(split, times, groups)
+    return Plan(split, times, groups, gap)
 
 
-def find_times(name: str, columns: Columns) -> np.ndarray:
-    cells = columns.cells[name]
-    if is_text(cells) and looks_like_dates(sample_of(cells, columns.options.na)):
+def _find_times(name: str, columns: Columns) -> tuple[np.ndarray, bool]:
+    """The column's values, and whether they are the seconds of dates rather than plain numbers."""
+    are_dates = columns.dates(name) is not None
+    if are_dates:
         times = columns.seconds(name)
     else:
-        times = parse_numbers(cells, columns.decimal, columns.options.na).values
+        times = parse_numbers(columns.cells[name], columns.decimal, columns.options.na).values
     _check_complete(np.isnan(times), "--order-by", name, "a date, time or number")
-    return times
+    return times, are_dates
 
 
 def _check_complete(lacking: np.ndarray, option: str, name: str, what: str) -> None:
@@ -109,7 +122,14 @@ def make_folds(target: Target, plan: Plan, columns: Columns) -> Folds:
     if options.repeats > 1:
         description += "; they cannot be repeated" if ordered else f", repeated {options.repeats} times"
     clusters = plan.times if ordered else plan.groups
-    return Folds(Targets(target.task, target.y, len(target.labels), fold_of, ordered, clusters), description)
+    targets = Targets(target.task, target.y, len(target.labels), fold_of, ordered, clusters)
+    if plan.withholds:
+        targets = replace(targets, withheld=withheld_rows(targets, plan.gap, plan.groups))
+        description += (
+            "" if options.gap is None else f", with a gap of {options.gap}{' rows' * options.gap.isdecimal()}"
+        )
+        description += "" if options.group is None else f", without rows of its own groups of {quoted(options.group)}"
+    return Folds(targets, description)
 
 
 def _check_enough_rows(target: Target, folds: int) -> None:

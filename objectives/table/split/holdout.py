@@ -14,6 +14,7 @@ from objectives.table.read.cells import find_categories, keys_of, parse_categori
 from objectives.table.read.columns import Columns
 from objectives.table.schema import Schema
 from objectives.table.split.folds import Plan, group_strata
+from objectives.table.split.gap import too_close
 from objectives.wording import counted, quoted
 from spaces.errors import InputError
 
@@ -66,6 +67,18 @@ def choose_held_rows(share: float, plan: Plan, name: str, columns: Columns) -> n
     if held.all() or not held.any():
         raise InputError(f"--holdout {share:g} takes {'every' if held.any() else 'no'} row. Give another share.")
     return held
+
+
+def scorable_rows(held: np.ndarray, plan: Plan) -> np.ndarray:
+    """The held rows that are beyond the gap after the searched ones, and of other groups."""
+    if not plan.withholds:
+        return held
+    if not (scorable := held & ~too_close(held, ~held, plan.gap, plan.groups)).any():
+        raise InputError(
+            "--holdout leaves nothing to score: each of its rows is within --gap of a searched row or shares its "
+            "--group. Give a larger share."
+        )
+    return scorable
 
 
 def holdout_from_rows(rows: pa.Table, schema: Schema, plan: Plan) -> Holdout:

@@ -37,7 +37,9 @@ class Measured:
     def flatters(self) -> bool:
         shuffled, strict = self._errors()
         gains = np.bincount(np.unique(self.units, return_inverse=True)[1], strict - shuffled)
-        beyond_luck = gains.mean() * np.sqrt(len(gains)) > LEAST_STANDARD_ERRORS * gains.std()
+        # A few groups differ widely in how much they gain, so a large ratio needs fewer standard errors.
+        needed = LEAST_STANDARD_ERRORS if self.ratio < 2 else LEAST_STANDARD_ERRORS - 1
+        beyond_luck = gains.mean() * np.sqrt(len(gains)) > needed * gains.std()
         return bool(beyond_luck and self.ratio >= max(LEAST_RATIO, 1 + LUCK_OF_A_FIT / np.sqrt(len(strict))))
 
     def _errors(self) -> tuple[np.ndarray, np.ndarray]:
@@ -45,10 +47,22 @@ class Measured:
         return _squared_errors(both.y, both.shuffled), _squared_errors(both.y, both.strict)
 
 
+def _residuals(y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+    """These have a column for each class of a multiclass task, and otherwise one."""
+    return (y - predictions)[:, None] if predictions.ndim == 1 else np.eye(predictions.shape[1])[y] - predictions
+
+
 def _squared_errors(y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-    if predictions.ndim == 1:
-        return np.square(predictions - y)
-    return np.square(predictions - np.eye(predictions.shape[1])[y]).sum(axis=1)
+    return np.square(_residuals(y, predictions)).sum(axis=1)
+
+
+def _with_group_effect(y: np.ndarray, predictions: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """Adds what a group's other rows say. A search learns that from a category, but a small forest hardly does."""
+    residuals = _residuals(y, predictions)
+    totals = np.column_stack([np.bincount(group, column) for column in residuals.T])
+    effect = (totals[group] - residuals) / np.bincount(group)[group, None]
+    trust = np.clip((effect * residuals).sum() / (np.square(effect).sum() or 1), 0, 1)
+    return predictions + trust * effect.reshape(predictions.shape)
 
 
 class QuickFit:
@@ -83,7 +97,7 @@ class QuickFit:
             parts.append((scored, np.concatenate(shuffled), self._predict(past, scored, columns, LEAF_IN_TIME)))
         return self._measured(parts, np.arange(len(times))) if parts else None
 
-    def in_groups(self, groups: np.ndarray, shuffled_columns: np.ndarray, strict_columns: np.ndarray) -> Measured:
+    def in_groups(self, groups: np.ndarray, columns: np.ndarray, group_is_input: bool = False) -> Measured:
         """Every row is scored twice: by a model that saw other rows of its group, and by one that saw none."""
         random = np.random.default_rng(0)
         place = random.permutation(groups.max() + 1)[groups]
@@ -93,8 +107,11 @@ class QuickFit:
         rank = (np.bincount(group, self.target.y[rows]) / np.bincount(group)).argsort(kind="stable").argsort()
         by_group = ((rank + rank // FOLDS) % FOLDS)[group]
         by_row = random.permutation(len(rows)) % FOLDS
-        shuffled = self._cross_predict(rows, by_row, shuffled_columns)
-        return self._measured([(rows, shuffled, self._cross_predict(rows, by_group, strict_columns))], groups)
+        shuffled = self._cross_predict(rows, by_row, columns)
+        if group_is_input:
+            shuffled = _with_group_effect(self.target.y[rows], shuffled, group)
+            shuffled = shuffled if self.target.task == "regression" else shuffled.clip(0, 1)
+        return self._measured([(rows, shuffled, self._cross_predict(rows, by_group, columns))], groups)
 
     def _stretches(self, times: np.ndarray) -> np.ndarray:
         """Rows that were drawn one by one would lose the close neighbours that shuffled folds profit from."""

@@ -38,6 +38,12 @@ class SubjectSuspect:
     def one_target_each(self) -> bool:
         return self.agreement >= 0.98
 
+    @property
+    def is_worth_a_fit(self) -> bool:
+        if self.name_says == "nothing":
+            return self.arbitrary or self.agreement >= 0.6
+        return self.name_says == "subject" or self.one_target_each
+
 
 def subject_suspects(roles: Sequence[Role], target: Target, columns: Columns, rows: np.ndarray) -> list[SubjectSuspect]:
     """The columns whose equal values share their target, among `rows`. The likeliest come first."""
@@ -57,8 +63,10 @@ def subject_suspects(roles: Sequence[Role], target: Target, columns: Columns, ro
         arbitrary = adjacent.mean() - same.mean() > 0.6 * agreement
         if agreement > max(LEAST_AGREEMENT, luck):
             found.append(SubjectSuspect(role.column, _groups(values), name_says, agreement, bool(arbitrary)))
-    found = [one for one in found if one.arbitrary or one.one_target_each or one.name_says == "subject"]
-    return sorted(found, key=lambda one: (one.name_says != "subject", -one.agreement, -one.groups.max()))
+    found = [one for one in found if one.is_worth_a_fit]
+    return sorted(
+        found, key=lambda one: (one.name_says != "subject", not one.arbitrary, -one.agreement, -one.groups.max())
+    )
 
 
 def _labelling_columns(roles: Sequence[Role], columns: Columns) -> Iterator[tuple[Role, np.ndarray]]:

@@ -96,6 +96,12 @@ def test_copies_stay_together(load, noise):
     assert_whole(table, original)
 
 
+def test_copies_of_discrete_rows_that_chance_cannot_explain(load):
+    frame, original = copied()
+    answers = np.random.default_rng(0).integers(4, size=(400, 14))[original]
+    assert_whole(load(pd.DataFrame(answers).add_prefix("q").assign(y=frame.y)), original)
+
+
 def plain_tables():
     random = np.random.default_rng(0)
     noise, days, city = random.normal(size=900), random.integers(20_000, size=900), random.integers(15, size=900)
