@@ -22,6 +22,9 @@ def with_constraints(
     name, written = _written(params, family)
     if name is None:
         return dict(params)
+    # A new space is checked at set-up. A run of format 1, or a user's estimator, may count the prepared columns.
+    if written is not None and len(parse_directions(written)) not in _layouts(schema):
+        return dict(params)
     directions = feature_directions(written, schema)
     if written is None and not any(directions):
         return dict(params)
@@ -74,13 +77,17 @@ def check_constrainable(column: str, schema: Schema) -> None:
     raise InputError(f"The prediction cannot be made monotone in {quoted(column)}: {problem}.")
 
 
-def _by_column(directions: Sequence[int], schema: Schema) -> dict[str, int]:
-    """The list's length says whether it counts the target and the columns that were left out."""
+def _layouts(schema: Schema) -> dict[int, Sequence[str]]:
+    """A list's length says whether it counts the target and the columns that were left out."""
     used = {feature.column for feature in schema.features}
     inputs = [name for name in schema.columns if name != schema.target]
-    for columns in (inputs, schema.columns, [name for name in inputs if name in used]):
-        if len(columns) == len(directions):
-            return dict(zip(columns, directions, strict=True))
+    return {len(columns): columns for columns in (inputs, schema.columns, [name for name in inputs if name in used])}
+
+
+def _by_column(directions: Sequence[int], schema: Schema) -> dict[str, int]:
+    if columns := _layouts(schema).get(len(directions)):
+        return dict(zip(columns, directions, strict=True))
+    inputs = [name for name in schema.columns if name != schema.target]
     raise InputError(
         f"A monotone constraint lists {counted(len(directions), 'direction')}, but the table has "
         f"{counted(len(inputs), 'column')} besides the target: {listed(map(quoted, inputs), 12)}. "

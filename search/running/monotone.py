@@ -16,7 +16,15 @@ from spaces.values import Choice
 DIRECTIONS = {"up": 1, "down": -1}
 
 
-def constrain(table: Table, asked: Sequence[str]) -> Table:
+def constrain(table: Table, asked: Sequence[str], spaces: Sequence[Space]) -> Table:
+    """Apply `--monotone` to a new run's table, and check the constraints that its spaces write."""
+    table = _marked(table, asked)
+    for space in spaces:
+        _check_written_constraints(space, table.schema)
+    return table
+
+
+def _marked(table: Table, asked: Sequence[str]) -> Table:
     """Mark the schema's features, so that every fit on this table is constrained, whoever asks for it."""
     if not asked:
         return table
@@ -33,8 +41,6 @@ def constrain(table: Table, asked: Sequence[str]) -> Table:
 
 def monotone_spaces(spaces: Sequence[Space], schema: Schema) -> tuple[list[Space], list[str]]:
     """Return the spaces that can keep the schema's constraints, and a warning about any that cannot."""
-    for space in spaces:
-        _check_written_constraints(space, schema)
     if not any(feature.monotone for feature in schema.features):
         return list(spaces), []
     kept = [space for space in spaces if space.family.monotone]

@@ -107,7 +107,7 @@ def set_up(
 
     with on_disk(options.data if data is None else data) as source:
         if saved is None:
-            table = constrain(load_table(source, options), options.monotone)
+            table = constrain(load_table(source, options), options.monotone, spaces)
         else:
             table = reload_table(source, options, saved)
     spaces, left_out = monotone_spaces(spaces, table.schema)

@@ -8,7 +8,10 @@ import pytest
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 import search
+from objectives.prepare.monotone import with_constraints
+from objectives.table.schema import Feature, Schema
 from spaces import InputError, Space
+from spaces.families import FAMILIES
 
 TREES = {"n_estimators": 15}
 
@@ -72,6 +75,13 @@ def test_every_model_of_a_run_keeps_the_promise_even_after_a_resume(frame, task,
 )
 def test_positions_are_the_files_columns(frame, space, tmp_path):
     assert_monotone(run(frame, tmp_path, space=space).model, frame)
+
+
+def test_a_list_that_a_run_of_format_1_wrote_for_the_prepared_columns_stays_as_it_is():
+    features = (Feature("region", ("north", "south", "east")), Feature("age"))
+    schema = Schema(features, "premium", "regression", (), columns=("region", "age", "premium"))
+    params = {"monotonic_cst": [0, 0, 0, 1]}
+    assert with_constraints(params, FAMILIES["tree"], schema, sources=(0, 0, 0, 1)) == params
 
 
 def test_a_run_without_constraints_is_not_monotone_and_shares_no_results(frame, tmp_path):
