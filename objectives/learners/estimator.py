@@ -60,7 +60,7 @@ class Estimator(OneFit):
         estimator.set_params(**_unset(estimator, "random_state", fit.seed), **_unset(estimator, "n_jobs", fit.threads))
         # Some estimators insist on class numbers without gaps.
         y = fold.y.copy() if fold.task == "regression" else np.searchsorted(present, fold.y)
-        weights = {} if fold.weights is None else {_weight_argument(estimator): fold.weights.copy()}
+        weights = {} if fold.weights is None else {weight_argument(estimator): fold.weights.copy()}
         estimator.fit(fold.x.copy(), y, **weights)
         return Fitted(fold.task, fold.classes, present, estimator)
 
@@ -93,10 +93,12 @@ def _unset(estimator: Any, name: str, value: int) -> dict[str, int]:
     return {key: value for key, given in own.items() if given in (None, -1)}
 
 
-def _weight_argument(estimator: Any) -> str:
+def weight_argument(estimator: Any) -> str:
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
-        return f"{name}__{_weight_argument(last)}"
+        return f"{name}__{weight_argument(last)}"
     if not has_fit_parameter(estimator, "sample_weight"):
-        raise ValueError(f'{type(estimator).__name__} takes no sample weights. Use balance = "over", and no --weight.')
+        raise InputError(
+            f'{type(estimator).__name__} takes no sample weights. Leave out --weight, and balance by "over".'
+        )
     return "sample_weight"

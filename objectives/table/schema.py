@@ -69,6 +69,10 @@ class Schema:
     """The code page of the training file, which is assumed for a file that is not Unicode."""
     exact_types: bool = True
     """Whether Parquet's decimals are taken as numbers and not as text, and its INT96 times in their whole range."""
+    weight: str | None = None
+    """This is the column that weighted the rows. It is no input."""
+    text_labels: bool = False
+    """Whether the labels came typed as text, so that "1" is not to be given back as a number."""
 
     @property
     def levels(self) -> tuple[int, ...]:

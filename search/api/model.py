@@ -11,7 +11,7 @@ import pandas as pd
 
 from objectives.model.model import Model
 from objectives.table.new_rows import Rows, read_rows
-from search.api.columns import with_target
+from search.api.columns import with_columns, with_target
 from search.models.predicting import evaluate_model
 from search.running.options import parse_cut
 from spaces.errors import InputError
@@ -46,7 +46,7 @@ class FittedModel:
     @property
     def classes_(self) -> np.ndarray:
         """In the order of `predict_proba`. Of two, the positive one is the second."""
-        return typed_labels(self._model.schema.labels)
+        return typed_labels(self._model.schema.labels, self._model.schema.text_labels)
 
     def predict(self, table: object, **reading: Unpack[Reading]) -> np.ndarray:
         return self.predictions(table, **reading)["prediction"].to_numpy()
@@ -70,12 +70,20 @@ class FittedModel:
             frame["prediction"] = self.classes_[pd.Index(labels).get_indexer(frame["prediction"])]
         return frame.set_axis(table.index) if isinstance(table, pd.DataFrame) else frame
 
-    def evaluate(self, table: object, target: object = None, **reading: Unpack[Reading]) -> dict[str, Any]:
-        """What `evaluate --format json` prints. `target` gives the labels, if they are not a column of the table."""
+    def evaluate(
+        self, table: object, target: object = None, weight: object = None, **reading: Unpack[Reading]
+    ) -> dict[str, Any]:
+        """What `evaluate --format json` prints. `target` gives the labels, if they are not a column of the table.
+
+        `weight` is a column or a value for each row. By default it is the run's column, if the table has it.
+        """
         if target is not None:
             table = with_target(table, target, self._model.schema)
+        if np.ndim(weight):  # type: ignore[arg-type]
+            table, names = with_columns(table, {"weight": weight})
+            weight = names["weight"]
         with self._rows(table, labelled=True, **reading) as rows:
-            return evaluate_model(self._model, rows, self._trust)
+            return evaluate_model(self._model, rows, self._trust, None if weight is None else str(weight))
 
     @contextmanager
     def _rows(
@@ -96,8 +104,10 @@ class FittedModel:
             warnings.warn(note, stacklevel=4)
 
 
-def typed_labels(labels: Sequence[str]) -> np.ndarray:
-    """A folder keeps labels as text. Those that spell booleans or numbers come back as such."""
+def typed_labels(labels: Sequence[str], were_text: bool = False) -> np.ndarray:
+    """A folder keeps labels as text. Those that spell booleans or numbers come back as such, if they were."""
+    if were_text:
+        return np.array(labels, dtype=object)
     for read in ({"False": False, "True": True}.__getitem__, int, float):
         with suppress(KeyError, ValueError):
             values = [read(label) for label in labels]  # type: ignore[operator]

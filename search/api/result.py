@@ -93,8 +93,9 @@ class Result:
         names = [f"probability_{label}" for label in schema.labels]
         names = {"binary": ["probability"], "regression": ["prediction"]}.get(schema.task, names)
         repeat, row = np.nonzero(targets.fold_of >= 0)
-        actual = typed_labels(schema.labels)[targets.y.astype(int)] if schema.labels else targets.y
+        actual = typed_labels(schema.labels, schema.text_labels)[targets.y.astype(int)] if schema.labels else targets.y
         about = {"repeat": repeat, "fold": targets.fold_of[repeat, row], "actual": actual[row]}
+        about |= {} if targets.weights is None else {"weight": targets.weights[row]}
         by_name = dict(zip(names, scores[repeat, row].reshape(len(row), -1).T, strict=True))
         return pd.DataFrame(about | by_name, pd.Index(row if positions is None else positions[row], name="row"))
 
@@ -116,9 +117,11 @@ class Result:
         """`prediction` and the probabilities for each row of a DataFrame, an array or a file."""
         return self.get_model(model).predictions(table, cut, **reading)
 
-    def evaluate(self, table: Any, target: Any = None, model: str = "winner", **reading: Any) -> dict[str, Any]:
+    def evaluate(
+        self, table: Any, target: Any = None, model: str = "winner", weight: object = None, **reading: Any
+    ) -> dict[str, Any]:
         """The score and rates on labelled rows, at the saved cut."""
-        return self.get_model(model).evaluate(table, target, **reading)
+        return self.get_model(model).evaluate(table, target, weight, **reading)
 
     def export(self, out: str | PathLike[str], model: str = "winner") -> Path:
         """Write a model folder that stands alone, which `load` and the `predict` command open."""
@@ -194,18 +197,21 @@ class Result:
             yield run
 
 
-def load(folder: str | PathLike[str], *, data: Any = None, target: Any = None, trust: bool = False) -> Result:
+def load(
+    folder: str | PathLike[str], *, data: Any = None, target: Any = None, weight: object = None, trust: bool = False
+) -> Result:
     """Open a run's folder or an exported model's. Ray is not imported, and no code from the folder is run.
 
-    `data` (and `target`, if it was given apart) is the run's table, needed only for a new fit and only if it was in
-    memory or has moved. `trust` lets a Python space that is kept in the folder run its code.
+    `data` (with `target` and `weight`, if they were given apart) is the run's table, needed only for a new fit and
+    only if it was in memory or has moved. `trust` lets a Python space that is kept in the folder run its code.
     """
     if not isinstance(folder, str | PathLike):
         raise InputError(f"Give the folder that `run` wrote, not this {type(folder).__name__}.")
     path = Path(folder).expanduser().absolute()
     _ = ModelFolder(path) if (path / MANIFEST).is_file() else RunFolder(path)  # a wrong folder is refused here
-    if target is not None and not isinstance(target, str | int):
-        data = with_columns(data, {"target": target})[0]
+    given = {"target": target, "weight": weight}
+    if by_row := {name: own for name, own in given.items() if own is not None and not isinstance(own, str | int)}:
+        data = with_columns(data, by_row)[0]
     return Result(path, ModelChoice(data=Path(data) if isinstance(data, str | PathLike) else data, trust=trust))
 
 

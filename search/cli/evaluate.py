@@ -11,6 +11,7 @@ from search.text import figure, one_line
 def arguments(parser: ArgumentParser) -> None:
     model_arguments(parser)
     parser.add_argument("data", metavar="DATA", type=Path, help="rows with their labels")
+    parser.add_argument("--weight", metavar="COL", help="default: the run's, if DATA has that column")
     parser.add_argument("--format", choices=("table", "json"), default="table")
     reading_arguments(parser)
 
@@ -19,7 +20,7 @@ def main(arguments: Namespace) -> None:
     from search.models.predicting import evaluate_model
 
     model, rows = model_and_rows(arguments, labelled=True)
-    found = evaluate_model(model, rows, arguments.trust or arguments.metric is not None)
+    found = evaluate_model(model, rows, arguments.trust or arguments.metric is not None, arguments.weight)
     for note in rows.notes + [f"Left out {counted(found['unlabelled'], 'row')} with no label."] * bool(
         found["unlabelled"]
     ):
@@ -28,7 +29,8 @@ def main(arguments: Namespace) -> None:
         print(json.dumps(found))
         return
     score = figure(found["score"]) or "not defined, as the rows are all of one class,"
-    print(one_line(f"{found['metric']}: {score} on {counted(found['rows'], 'row')}"))
+    weighted = f", weighted by {found['weight']}" if "weight" in found else ""
+    print(one_line(f"{found['metric']}: {score} on {counted(found['rows'], 'row')}{weighted}"))
     if found["cut"] is not None:
         print(f"At the saved cut, {figure(found['cut'])}:")
     for name, value in found["metrics"].items():

@@ -10,6 +10,7 @@ from objectives.metrics.own import is_scikit_learns
 from objectives.model.model import Model
 from objectives.model.verdict import verdict
 from objectives.table.new_rows import Rows
+from objectives.table.new_weights import WeighingReader
 from search.text import spreadsheet_cell
 from spaces.errors import InputError
 
@@ -27,23 +28,31 @@ def write_predictions(model: Model, rows: Rows, out: TextIO) -> int:
     return count
 
 
-def evaluate_model(model: Model, rows: Rows, trust: bool = False) -> dict[str, Any]:
-    """By the metric that it was chosen by. A user's own is named in the model's folder, so it runs only if trusted."""
-    labels, scores = zip(*((chunk.labels, model.scores(chunk.x)) for chunk in rows), strict=True)
+def evaluate_model(model: Model, rows: Rows, trust: bool = False, weight: str | None = None) -> dict[str, Any]:
+    """Judge it by the metric that it was chosen by. A user's own is named in its folder, so runs only if trusted."""
+    name, task = model.metric["name"], model.schema.task
+    may_run = not is_own(name) or trust or is_scikit_learns(name)
+    metric = parse_metric(name, task, model.metric["cut"]) if may_run else parse_metric(None, task)
+    reader, labels, scores = WeighingReader(rows, metric.columns, weight), [], []
+    for chunk in rows:
+        reader.add(chunk)
+        labels.append(chunk.labels)
+        scores.append(model.scores(chunk.x))
     y = np.concatenate(labels)
     if not (known := ~np.isnan(y)).any():
         raise InputError(f"No row has a label in '{model.schema.target}'. Give a labelled table, or use `predict`.")
-    name, instead = model.metric["name"], {}
-    if is_own(name) and not (trust or is_scikit_learns(name)):
-        metric, instead = parse_metric(None, model.schema.task), {"instead_of": name}
+    weighing = reader.finish().only(known).checked(rows.source.name)
+    y = y[known].astype(int) if model.schema.labels else y[known]
+    found = verdict(metric, model, y, np.concatenate(scores)[known], weighing.weights, weighing.columns)
+    if weighing.name is not None:
+        found["weight"] = weighing.name
+    if not may_run:
+        found["instead_of"] = name
         rows.notes.append(
             f"The score is {metric.name}, not your metric {name}: a folder's code runs only when asked. "
             "For yours, add --trust."
         )
-    else:
-        metric = parse_metric(name, model.schema.task, model.metric["cut"])
-    y = y[known].astype(int) if model.schema.labels else y[known]
-    return {**verdict(metric, model, y, np.concatenate(scores)[known]), "unlabelled": int((~known).sum()), **instead}
+    return {**found, "unlabelled": int((~known).sum())}
 
 
 def _cells(column: np.ndarray) -> list:

@@ -81,7 +81,7 @@ def find_target(name: str, columns: Columns) -> Target:
     labels = tuple(classes.levels.to_pylist())
     task = cast(Task, options.task or ("binary" if len(labels) == 2 or options.positive is not None else "multiclass"))
     if task == "binary" or len(labels) == 2:
-        return _binary(name, classes, options.positive)
+        return _binary(name, classes, options.positive, columns.weighing.weights)
     guessed = options.task is None and _all_numbers(classes.levels)
     remark = "Its numbers are taken as classes; for a quantity, give --task regression." if guessed else ""
     return Target(name, task, classes.codes, labels, remark=remark)
@@ -119,8 +119,8 @@ def _check_classes(name: str, classes: Categories) -> None:
     limits.check_limit(count, limits.CLASSES, f"The target {quoted(name)}", "classes", remedy)
 
 
-def _binary(name: str, classes: Categories, positive: str | None) -> Target:
-    labels, counts = classes.levels.to_pylist(), classes.counts
+def _binary(name: str, classes: Categories, positive: str | None, weights: np.ndarray | None) -> Target:
+    labels, counts = classes.levels.to_pylist(), np.bincount(classes.codes, weights)
     remark = ""
     if positive is not None:
         found = parse_categories(pa.chunked_array([[positive]]), level_keys(labels), ())

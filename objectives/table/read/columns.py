@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 import numpy as np
@@ -18,6 +18,7 @@ from objectives.table.read.names import names_a_code
 from objectives.table.read.numbers import decimal_mark, doubtful_number, is_zero_padded
 from objectives.table.read.source import Expected, Source
 from objectives.table.schema import DateRules
+from objectives.table.weighing import Weighing
 from objectives.wording import quoted
 from spaces.errors import InputError
 
@@ -40,6 +41,7 @@ class Columns:
     typed: bool = False
     durations: frozenset[str] = frozenset()
     """These two are the source's."""
+    weighing: Weighing = field(default_factory=Weighing)
 
     def keep(self, wanted: np.ndarray) -> "Columns":
         """Some of the rows. The columns move one by one, so that the table is never held twice."""
@@ -48,7 +50,16 @@ class Columns:
         mask = pa.array(wanted)
         cells = {name: self.cells.pop(name).filter(mask) for name in list(self.cells)}
         positions = np.flatnonzero(wanted) if self.positions is None else self.positions[wanted]
-        return replace(self, cells=cells, positions=positions)
+        return replace(self, cells=cells, positions=positions, weighing=self.weighing.only(wanted))
+
+    def weighed(self, source: Source, metric_columns: Sequence[str]) -> "Columns":
+        """Read the weights and the metric's columns, which must be done before finding roles uses the cells up."""
+        found = {name: source.column(name, "--metric") for name in metric_columns}
+        if (weight := self.options.weight) is not None:
+            found[weight] = source.column(weight, "--weight")
+        cells = {name: self.cells[column] for name, column in found.items()}
+        weighing = Weighing.read(cells.__getitem__, weight, metric_columns, self.decimal, self.options.na)
+        return replace(self, weighing=weighing)
 
     def rows(self, wanted: np.ndarray) -> pa.Table:
         return pa.table(self.cells).filter(wanted)
