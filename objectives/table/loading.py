@@ -18,7 +18,7 @@ from objectives.table.meaning.roles import Role, find_role
 from objectives.table.meaning.target import Target, check_task, find_target, labelled_rows
 from objectives.table.new_rows import hints_for
 from objectives.table.options import TableOptions
-from objectives.table.read.cells import keys_of
+from objectives.table.read.cells import is_text, keys_of
 from objectives.table.read.clutter import empty_rows, header_rows, totals_row
 from objectives.table.read.columns import Columns, read_columns
 from objectives.table.read.layout import Hints
@@ -28,6 +28,7 @@ from objectives.table.schema import Feature, Schema
 from objectives.table.split.choosing import choose_plans, describe_choice
 from objectives.table.split.folds import Plan, check_fold_options, make_folds, requested_plan
 from objectives.table.split.holdout import (
+    HeldRows,
     choose_held_rows,
     holdout_from_file,
     holdout_from_rows,
@@ -74,20 +75,22 @@ class _Inputs:
         return replace(self, roles=roles, x=self.x.compress(kept, axis=1))
 
 
-def load_table(source: Any, options: TableOptions) -> Table:
+def load_table(source: Any, options: TableOptions, metric_columns: Sequence[str] = ()) -> Table:
     """`source` is a path, a DataFrame that includes the target, or None for scikit-learn's breast-cancer table."""
-    table = _load(source, options)
+    table = _load(source, options, metric_columns)
     pa.default_memory_pool().release_unused()  # Arrow keeps what it frees, and the workers need it.
     return table
 
 
-def _load(source: Any, options: TableOptions) -> Table:
+def _load(source: Any, options: TableOptions, metric_columns: Sequence[str]) -> Table:
     _check_options(options)
     opened, options = open_table(source, options)
     name, options = _resolve_columns(opened, options)
     splitters = _splitters(options)
     columns = read_columns(opened, options, {name, *splitters, *options.categorical})
     columns, left_out = _keep_examples(name, columns, opened)
+    columns = columns.weighed(opened, metric_columns)
+    columns.weighing.checked(opened.name)
     loaded = _Loaded(opened, name, columns, len(columns.cells[name]), left_out)
     if (split := requested_split(options)) is not None:
         return _divide(loaded, requested_plan(split, columns))
@@ -113,7 +116,8 @@ def _divide(loaded: _Loaded, plan: Plan, of_all_rows: _Inputs | None = None) -> 
         scorable = scorable_rows(held, plan)
         if len(rows := np.flatnonzero(held & ~scorable)):
             unscored = rows if columns.positions is None else columns.positions[rows]
-        held_rows, columns, plan, of_all_rows = columns.rows(scorable), columns.keep(~held), plan.keep(~held), None
+        held_rows = HeldRows(columns.rows(scorable), columns.weighing.only(scorable))
+        columns, plan, of_all_rows = columns.keep(~held), plan.keep(~held), None
     inputs = of_all_rows or _find_inputs(source, loaded.target, columns)
     if plan.split.kind == "grouped" and columns.options.group is None:
         inputs = inputs.without(plan.split.column, "it names the groups")
@@ -128,12 +132,18 @@ def _divide(loaded: _Loaded, plan: Plan, of_all_rows: _Inputs | None = None) -> 
 def _assemble(schema: Schema, inputs: _Inputs, plan: Plan, facts: Sequence[str]) -> Table:
     x, target, columns, split = inputs.x, inputs.target, inputs.columns, plan.split
     folds = make_folds(target, plan, columns)
+    targets = columns.weighing.applied_to(folds.targets, target.labels)
     ordered_by = split.column if split.kind == "ordered" else None
     with ThreadPoolExecutor(1) as pool:  # On a long table, hashing takes about as long as the checks.
-        hashing = pool.submit(fingerprint_of, x, schema, folds.targets)
+        hashing = pool.submit(fingerprint_of, x, schema, targets)
         warnings = (*columns.warnings, *check_table(x, schema.features, target, folds.targets, ordered_by))
-    stated = (*facts, f"Folds: {folds.description}", *describe_choice(split, columns.options))
-    table = Table(x, folds.targets, schema, hashing.result(), stated, warnings, positions=columns.positions)
+    stated = (
+        *facts,
+        *columns.weighing.describe(targets),
+        f"Folds: {folds.description}",
+        *describe_choice(split, columns.options),
+    )
+    table = Table(x, targets, schema, hashing.result(), stated, warnings, positions=columns.positions)
     return replace(table, split=split, comparison=plan.comparison)
 
 
@@ -166,7 +176,7 @@ def _resolve_columns(source: Source, options: TableOptions) -> tuple[str, TableO
         raise InputError(f"{source.name} has only one column. Separate its cells with commas, semicolons or tabs.")
     target = source.column(str(options.target), "--target")
     resolved: dict[str, Any] = {}
-    for field in ("group", "order_by", "fold_column", "drop", "categorical", "numeric"):
+    for field in ("group", "order_by", "fold_column", "weight", "drop", "categorical", "numeric"):
         option, given = f"--{field.replace('_', '-')}", getattr(options, field)
         several = field in ("drop", "categorical", "numeric")
         given = given if isinstance(given, tuple | list) else [given]
@@ -216,6 +226,7 @@ def _dropped_roles(columns: Columns) -> Iterator[Role]:
 def _find_roles(source: Source, target: str, columns: Columns) -> list[Role]:
     options = columns.options
     set_aside = dict.fromkeys(options.drop, "--drop") | _splitters(options)
+    set_aside |= {} if options.weight is None else {options.weight: "--weight"}
     kinds = dict.fromkeys(options.categorical, "category") | dict.fromkeys(options.numeric, "number")
 
     def role_of(name: str) -> Role:
@@ -262,13 +273,15 @@ def _schema(source: Source, roles: Sequence[Role], target: Target, columns: Colu
         decimal=columns.decimal,
         target_unit=target.unit,
         encoding=source.code_page,
+        weight=columns.options.weight,
+        text_labels=source.typed and is_text(columns.cells[target.name]) and target.name not in source.categorical,
     )
 
 
 def fingerprint_of(x: np.ndarray, schema: Schema, targets: Targets) -> str:
     levels: list[list[str]] = [keys_of(f.levels).to_pylist() if f.levels else [] for f in schema.features]
     digest = hashlib.sha256(repr((x.shape, targets.task, targets.ordered, levels)).encode())
-    for array in (x, targets.y, targets.fold_of, targets.clusters, targets.withheld):
+    for array in (x, targets.y, targets.fold_of, targets.clusters, targets.withheld, targets.weights):
         if array is not None:
             digest.update(np.ascontiguousarray(array).data)
     if any(directions := [feature.monotone for feature in schema.features]):
@@ -276,7 +289,7 @@ def fingerprint_of(x: np.ndarray, schema: Schema, targets: Targets) -> str:
     return digest.hexdigest()[:32]
 
 
-def _with_holdout(table: Table, rows: pa.Table | None, plan: Plan, columns: Columns) -> Table:
+def _with_holdout(table: Table, rows: HeldRows | None, plan: Plan, columns: Columns) -> Table:
     schema = table.schema
     holdout = holdout_from_file(schema, columns) if rows is None else holdout_from_rows(rows, schema, plan)
     held = f"{counted(len(holdout.y), 'row')} {holdout.origin}"
@@ -284,5 +297,9 @@ def _with_holdout(table: Table, rows: pa.Table | None, plan: Plan, columns: Colu
     if table.unscored is not None:
         fact += f" Too close to them to be scored, by --gap or --group: {counted(len(table.unscored), 'more row')}."
     return replace(
-        table, holdout=(holdout.x, holdout.y), facts=(*table.facts, fact), warnings=table.warnings + holdout.warnings
+        table,
+        holdout=(holdout.x, holdout.y),
+        holdout_weighing=holdout.weighing,
+        facts=(*table.facts, fact),
+        warnings=table.warnings + holdout.warnings,
     )

@@ -35,3 +35,5 @@ class TableOptions:
     """A time, such as 30d, or a number of rows to leave between training rows and scored ones."""
     fold_column: str | None = None
     holdout: str | None = None
+    weight: str | None = None
+    """Each row counts as many times as this column says."""

@@ -1,5 +1,6 @@
 """A run's table, read again as it was first read. Nothing is decided here, so new rules cannot change an old run."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,38 +14,44 @@ from objectives.table.read.columns import Columns, read_columns
 from objectives.table.schema import Schema
 from objectives.table.split.holdout import holdout_from_file, holdout_share
 from objectives.table.table import SavedTable, Table, TableChanged
+from objectives.table.weighing import Weighing
 from objectives.wording import counted
 
 
 def reload_table(source: object, options: TableOptions, saved: SavedTable) -> Table:
     schema = saved.schema
-    columns, found = _read(source, options, schema)
+    columns, found = _read(source, options, schema, tuple(saved.targets.columns))
     cells = pa.table(columns.cells)
     searched = _searched_rows(saved, cells.num_rows)
     y = Encoder(schema, found).labels(cells, schema.decimal).values
     if np.isnan(y[searched]).any():
         raise TableChanged
     x = Encoder(schema, found).x(cells if searched.all() else cells.filter(searched), schema.decimal)
-    targets = replace(saved.targets, y=y[searched].astype(saved.targets.y.dtype))
+    weights = columns.weighing.only(searched).weights
+    targets = replace(saved.targets, y=y[searched].astype(saved.targets.y.dtype), weights=weights)
     if fingerprint_of(x, schema, targets) != saved.fingerprint:
         raise TableChanged
 
-    holdout = None
+    holdout, weighing = None, Weighing()
     others = ~searched & ~np.isnan(y) & ~totals_row(cells)
     if saved.unscored is not None:
         others &= ~np.isin(np.arange(len(others)), saved.unscored)
     if holdout_share(options) is not None:
         _check_holdout_size(int(others.sum()), saved)
         holdout = Encoder(schema, found).x(cells.filter(others), schema.decimal), y[others].astype(targets.y.dtype)
+        weighing = columns.weighing.only(others).checked("the holdout")
     elif others.any():
         raise TableChanged
     elif options.holdout is not None:
         from_file = holdout_from_file(schema, columns.keep(searched))
-        holdout = from_file.x, from_file.y
-    return Table(x, targets, schema, saved.fingerprint, saved.facts, holdout=holdout, positions=saved.positions)
+        holdout, weighing = (from_file.x, from_file.y), from_file.weighing
+    table = Table(x, targets, schema, saved.fingerprint, saved.facts, positions=saved.positions)
+    return replace(table, holdout=holdout, holdout_weighing=weighing)
 
 
-def _read(source: object, options: TableOptions, schema: Schema) -> tuple[Columns, dict[str, str]]:
+def _read(
+    source: object, options: TableOptions, schema: Schema, metric_columns: Sequence[str]
+) -> tuple[Columns, dict[str, str]]:
     """The cells, and the source's own name for each column that the schema uses."""
     opened, options = open_table(source, options, schema)
     wanted = (schema.target, *(feature.column for feature in schema.features))
@@ -55,7 +62,7 @@ def _read(source: object, options: TableOptions, schema: Schema) -> tuple[Column
     verbatim = {found[feature.column] for feature in schema.features if feature.levels or feature.date}
     verbatim |= {found[schema.target], *([group] if group else [])}
     options = replace(options, group=group, decimal=schema.decimal, na=schema.na)
-    return read_columns(opened, options, verbatim), found
+    return read_columns(opened, options, verbatim).weighed(opened, metric_columns), found
 
 
 def _searched_rows(saved: SavedTable, rows: int) -> np.ndarray:

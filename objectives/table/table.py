@@ -1,11 +1,12 @@
 """A table that is ready to search."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from objectives.table.schema import Schema
 from objectives.table.split.split import Comparison, Split
+from objectives.table.weighing import Weighing
 from objectives.targets import Targets
 
 
@@ -30,6 +31,7 @@ class Table:
     split: Split | None = None
     """None for a table that was read again, since its run has the record."""
     comparison: Comparison | None = None
+    holdout_weighing: Weighing = field(default_factory=Weighing)
 
 
 class TableChanged(Exception):

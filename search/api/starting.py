@@ -16,7 +16,7 @@ from spaces.space import Space
 
 Column = str | int
 File = str | PathLike[str]
-BY_ROW = ("target", "group", "order_by", "fold_column")
+BY_ROW = ("target", "group", "order_by", "fold_column", "weight")
 """Options that name a column or, from Python, give its values."""
 
 
@@ -41,6 +41,7 @@ class RunOptions(TypedDict, total=False):
     order_by: Any
     gap: str | int | None
     fold_column: Any
+    weight: Any
     holdout: float | File | None
     drop: Column | Iterable[Column]
     categorical: Column | Iterable[Column]
@@ -64,9 +65,9 @@ class RunOptions(TypedDict, total=False):
 def run(table: Any = None, target: Any = None, *, progress: bool = True, **options: Unpack[RunOptions]) -> Result:
     """Search for the best model of a table, as `python -m search run` does, and keep the run in a folder.
 
-    `table` is a DataFrame, a 2-D array or a file. `target`, `group`, `order_by` and `fold_column` each name a column
-    or give a value for every row. Bad input raises `InputError`. After a KeyboardInterrupt, `load` opens what had
-    finished.
+    `table` is a DataFrame, a 2-D array or a file. `target`, `group`, `order_by`, `fold_column` and `weight` each name
+    a column or give a value for every row. Bad input raises `InputError`. After a KeyboardInterrupt, `load` opens what
+    had finished.
     """
     given: dict[str, Any] = {"target": target, **options}
     if "data" in given:

@@ -18,6 +18,7 @@ def arguments(parser: ArgumentParser) -> None:
     table.add_argument("--target", metavar="COL", help="what to predict")
     table.add_argument("--positive", metavar="LABEL", help="default: the rarer class")
     table.add_argument("--task", metavar="binary|multiclass|regression", help="default: from the target")
+    table.add_argument("--weight", metavar="COL", help="each row counts this many times, in fits and in scores")
     table.add_argument("--drop", metavar="COL", action="append", help="leave it out; repeatable")
     table.add_argument("--categorical", metavar="COL", action="append", help="its numbers are categories; repeatable")
     table.add_argument("--numeric", metavar="COL", action="append", help="read it as numbers; repeatable")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,14 +10,21 @@ import pyarrow as pa
 from objectives.table.encoder import Encoder
 from objectives.table.meaning.target import find_target
 from objectives.table.new_rows import read_rows
+from objectives.table.new_weights import WeighingReader
 from objectives.table.options import TableOptions
 from objectives.table.read.cells import find_categories, keys_of, parse_categories
 from objectives.table.read.columns import Columns
 from objectives.table.schema import Schema
 from objectives.table.split.folds import Plan, group_strata
 from objectives.table.split.gap import too_close
+from objectives.table.weighing import Weighing
 from objectives.wording import counted, quoted
 from spaces.errors import InputError
+
+
+class HeldRows(NamedTuple):
+    cells: pa.Table
+    weighing: Weighing
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,7 @@ class Holdout:
     y: np.ndarray
     origin: str
     warnings: tuple[str, ...]
+    weighing: Weighing
 
     def without(self, unfit: np.ndarray, reason: str) -> "Holdout":
         if unfit.all():
@@ -32,7 +41,9 @@ class Holdout:
         if not unfit.any():
             return self
         warning = f"Holdout: {counted(int(unfit.sum()), 'row')} with {reason} will not be scored."
-        return replace(self, x=self.x[~unfit], y=self.y[~unfit], warnings=(*self.warnings, warning))
+        return Holdout(
+            self.x[~unfit], self.y[~unfit], self.origin, (*self.warnings, warning), self.weighing.only(~unfit)
+        )
 
 
 def holdout_share(options: TableOptions) -> float | None:
@@ -81,13 +92,14 @@ def scorable_rows(held: np.ndarray, plan: Plan) -> np.ndarray:
     return scorable
 
 
-def holdout_from_rows(rows: pa.Table, schema: Schema, plan: Plan) -> Holdout:
+def holdout_from_rows(held: HeldRows, schema: Schema, plan: Plan) -> Holdout:
+    rows = held.cells
     encoder = Encoder(schema, {name: name for name in rows.column_names})
     x, y = encoder.x(rows, schema.decimal), encoder.labels(rows, schema.decimal).values
     origin = (
         "from the end" if plan.times is not None else "drawn at random" if plan.groups is None else "in whole groups"
     )
-    holdout = Holdout(x, y, origin, tuple(f"Holdout: {note}" for note in encoder.notes()))
+    holdout = Holdout(x, y, origin, tuple(f"Holdout: {note}" for note in encoder.notes()), held.weighing)
     return _finished(holdout.without(np.isnan(y), "a label that the other rows lack"), schema)
 
 
@@ -96,9 +108,13 @@ def holdout_from_file(schema: Schema, columns: Columns) -> Holdout:
     keep = () if options.group is None else (options.group,)
     header = "none" if str(options.header) == "none" and options.header else None
     rows = read_rows(options.holdout, schema, keep, labelled=True, header=header)
+    reader = WeighingReader(rows, tuple(columns.weighing.columns))
     chunks = list(rows)
+    for chunk in chunks:
+        reader.add(chunk)
+    weighing = reader.finish()
     x, y = np.concatenate([chunk.x for chunk in chunks]), np.concatenate([chunk.labels for chunk in chunks])
-    holdout = Holdout(x, y, f"from {options.holdout}", tuple(f"Holdout: {note}" for note in rows.notes))
+    holdout = Holdout(x, y, f"from {options.holdout}", tuple(f"Holdout: {note}" for note in rows.notes), weighing)
     holdout = holdout.without(np.isnan(y), "no label")
     for name in keep:
         trained = keys_of(find_categories(columns.cells[name], options.na).levels)
@@ -109,6 +125,7 @@ def holdout_from_file(schema: Schema, columns: Columns) -> Holdout:
 
 
 def _finished(holdout: Holdout, schema: Schema) -> Holdout:
+    holdout.weighing.checked("the holdout")
     if schema.task == "regression":
         return holdout
     lone = ("Holdout: it has only one class, so its score will say little.",) if np.ptp(holdout.y) == 0 else ()
