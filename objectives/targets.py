@@ -64,6 +64,11 @@ class Targets:
             return self.weights / mean
         return self.weights / max(positive.min(), mean / most) if mean > most else self.weights
 
+    def weighing(self, rows: np.ndarray | slice) -> tuple[np.ndarray | None, dict[str, np.ndarray]]:
+        """Return these rows' weights and columns, as `Metric.of` takes them."""
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return None if self.weights is None else self.weights[rows], columns
+
     def training_rows(self, split: int) -> np.ndarray:
         repeat, fold = divmod(split, self.folds)
         training = self.fold_of[repeat] < fold if self.ordered else self.fold_of[repeat] != fold

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from objectives.metrics.losses import Loss
 from objectives.metrics.metric import Metric
-from objectives.metrics.names import parse_metric
+from objectives.metrics.names import metric_columns, parse_metric
+from objectives.metrics.row_cost import RowCost
 from objectives.metrics.safe_cut import too_few_rows
 from objectives.metrics.scoring import check_metric
 from objectives.prepare.learning import check_choices
@@ -107,7 +109,7 @@ def set_up(
 
     with on_disk(options.data if data is None else data) as source:
         if saved is None:
-            table = constrain(load_table(source, options), options.monotone, spaces)
+            table = constrain(load_table(source, options, metric_columns(options.metric)), options.monotone, spaces)
         else:
             table = reload_table(source, options, saved)
     spaces, left_out = monotone_spaces(spaces, table.schema)
@@ -118,6 +120,7 @@ def set_up(
         listed = {name: values.values for name, values in space.params.items() if isinstance(values, Choice)}
         check_choices(listed, table.targets)
     check_metric(metric, table.targets)
+    _check_weighing(table, metric, spaces)
     spaces = adapt_spaces(spaces, table, metric)
     warnings = [*table.warnings, *left_out]
     if table.targets.task == "binary" and (caveat := too_few_rows(metric, table.targets.y, table.targets.weights)):
@@ -125,6 +128,18 @@ def set_up(
     cpus = granted_cpus(options.cpus)
     workers = min(cpus, workers_in_memory(table.x.nbytes, 8 * math.prod(table.targets.shape)))
     return _without_the_unaffordable(Setup(options, spaces, table, metric, cpus, workers, warnings))
+
+
+def _check_weighing(table: Table, metric: Metric, spaces: Sequence[Space]) -> None:
+    """Refuse now what would otherwise fail every fit, or fail only once the search is over."""
+    if table.holdout and isinstance(metric, Loss | RowCost) and table.targets.task != "multiclass":
+        y, held = table.holdout[1], table.holdout_weighing
+        metric.of(y, y, held.weights, held.columns)
+    for space in spaces:
+        if table.targets.weights is not None and space.family.estimator is not None:
+            from objectives.learners.estimator import weight_argument
+
+            weight_argument(space.family.estimator)
 
 
 def _with_strategy(options: Options, spaces: Sequence[Space]) -> Options:
