@@ -274,7 +274,7 @@ def _schema(source: Source, roles: Sequence[Role], target: Target, columns: Colu
         target_unit=target.unit,
         encoding=source.code_page,
         weight=columns.options.weight,
-        text_labels=source.typed and is_text(columns.cells[target.name]) and target.name not in source.categorical,
+        text_labels=source.typed and is_text(columns.cells[target.name]) and set(target.labels) != {"False", "True"},
     )
 
 
