@@ -38,7 +38,7 @@ DURATIONS = (
     rf"(?:(?P<min>{AMOUNT}) ?m(?:inutes?|ins?)?,? ?)?(?:(?P<s>{AMOUNT}) ?s(?:econds?|ecs?)?)?$",
 )
 PLAINLY_A_DURATION = r"(?i)\d+:\d\d:|^-?P.*T|\d ?[dhm][a-z]*,? ?\+?\d"
-ORDINALS = ("st", "nd", "rd", "th")
+NOT_UNITS = ("st", "nd", "rd", "th", "am", "pm")
 
 
 def find_unit(name: str, cells: Cells, na: Sequence[str]) -> str:
@@ -67,9 +67,9 @@ def _are_durations(name: str, cells: Cells, sample: pa.Array) -> bool:
 def _commonest_unit(sample: pa.Array) -> str:
     cells = [cell for cell in pc.extract_regex(sample, WITH_UNIT).to_pylist() if cell and cell["number"]]
     units = Counter(_unit_key(cell["unit"]) for cell in cells)
-    if not units:
+    unit = min(units, key=lambda unit: (-units[unit], unit), default=None)
+    if unit is None or unit in NOT_UNITS:
         return ""
-    unit = min(units, key=lambda unit: (-units[unit], unit))
     scale = _scale_of(unit)
     cells = [cell for cell in cells if _unit_key(cell["unit"]) in scale]
     if len(cells) + matches(sample, r"^[-\d.,]+$").sum() < 0.8 * len(sample) or len(cells) < len(sample) / 2:
@@ -77,8 +77,8 @@ def _commonest_unit(sample: pa.Array) -> str:
     values = len({cell["number"] for cell in cells})
     if all(cell["space"] for cell in cells):
         return unit if values > 2 else ""
-    # Without a space, 4G, 12A and 10th are more often names than amounts.
-    is_unit = len(scale) > 1 or (len(unit) > 1 and unit not in ORDINALS)
+    # Without a space, 4G and 12A are more often names than amounts.
+    is_unit = len(scale) > 1 or len(unit) > 1 or unit in ("k", "\N{DEGREE SIGN}")
     return unit if is_unit and values > 10 else ""
 
 

@@ -19,8 +19,8 @@ from objectives.wording import quoted
 from spaces.errors import InputError
 
 NAME_THE_ENCODING = "Name its encoding with --encoding, such as cp1252, cp1251, gbk or cp932, or save it as UTF-8."
-GARBLED = 1.0
-"""Western text stays well below this on charset_normalizer's scale of mess, and other scripts read as it go above."""
+GARBLED = 1.2
+"""On charset_normalizer's scale of mess, Western text is rarely above this, and other scripts mostly are."""
 
 
 def _open_zip(path: Path) -> IO[bytes]:
@@ -101,5 +101,5 @@ def likely_encoding(sample: bytes, code_page: str | None, path: Path) -> str:
     mess = {name: match.chaos for match in found for name in match.could_be_from_charset}
     encoding = min(mess, key=names.index)
     if code_page is None and not encoding.startswith("utf") and mess[encoding] > GARBLED and b"\0" not in sample:
-        raise InputError(f"{path} is neither Unicode nor Western European text. {NAME_THE_ENCODING}")
+        raise InputError(f"{path} is not Unicode, and does not look like Western European text. {NAME_THE_ENCODING}")
     return encoding.replace("utf_8", "utf_8_sig")
