@@ -18,18 +18,19 @@ NEAR_RADII = 0.004 * 2.0 ** np.arange(5)
 def exact_copies(x: np.ndarray, target: Target) -> np.ndarray | None:
     """Each row's group of copies. None if there are few, or if chance explains them."""
     hashes = _hashes(x)
-    repeated = _repeated_values(hashes)
-    if repeated < 3 or (groups := _with_one_target(np.unique(hashes, return_inverse=True)[1], target)) is None:
+    distinct, repeated = _count_values(hashes)
+    if repeated < 3:
         return None
-    sample = np.sort(x[:: len(x) // 2_000 + 1], axis=0)
-    steps = (np.diff(sample, axis=0) > 0).sum(axis=0)
+    steps = (np.diff(np.sort(x[:: len(x) // 2_000 + 1], axis=0), axis=0) > 0).sum(axis=0)
     if steps.max() < FEW_VALUES and x.shape[1] < MANY_COLUMNS:
         return None
     # Where rows repeat by nature, many more differ only in their finest column, and dealing it out makes new repeats.
     finest = _hashes(x[:, [steps.argmax()]], first=int(steps.argmax()))
-    by_chance = _repeated_values(hashes - finest + np.random.default_rng(0).permutation(finest))
-    nearly_equal = len(np.unique(hashes)) - len(np.unique(hashes - finest))
-    return groups if by_chance < repeated / 3 or nearly_equal < repeated / 20 else None
+    distinct_without, _ = _count_values(hashes - finest)
+    _, by_chance = _count_values(hashes - finest + np.random.default_rng(0).permutation(finest))
+    if by_chance >= repeated / 3 and distinct - distinct_without >= repeated / 20:
+        return None
+    return _with_one_target(np.unique(hashes, return_inverse=True)[1], target)
 
 
 def _hashes(x: np.ndarray, first: int = 0) -> np.ndarray:
@@ -40,9 +41,10 @@ def _hashes(x: np.ndarray, first: int = 0) -> np.ndarray:
     return np.concatenate([(bits ^ (bits >> 32)) @ weights for bits in pieces])
 
 
-def _repeated_values(hashes: np.ndarray) -> int:
+def _count_values(hashes: np.ndarray) -> tuple[int, int]:
+    """How many different values there are, and how many of those repeat."""
     same = np.diff(np.sort(hashes)) == 0
-    return int((np.diff(same, prepend=False) & same).sum())
+    return len(hashes) - int(same.sum()), int((np.diff(same, prepend=False) & same).sum())
 
 
 def _with_one_target(groups: np.ndarray, target: Target) -> np.ndarray | None:
