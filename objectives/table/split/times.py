@@ -54,7 +54,7 @@ def _as_date(role: Role) -> Iterator[TimeSuspect]:
     parts = {feature.part: values for feature, values in role.features.items()}
     if "day" not in parts and "hour" not in parts:
         return
-    days = parts.get("day", 0) + parts.get("hour", 0) / 24
+    days = np.asarray(parts.get("day", 0) + parts.get("hour", 0) / 24)
     in_order = _runs_one_way(days)
     if "day" in parts:
         lifelong = np.nanmax(days) - np.nanmin(days) > LIFETIME_DAYS
