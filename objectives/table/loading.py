@@ -75,14 +75,14 @@ class _Inputs:
         return replace(self, roles=roles, x=self.x.compress(kept, axis=1))
 
 
-def load_table(source: Any, options: TableOptions, metric_columns: Sequence[str] = ()) -> Table:
+def load_table(source: object, options: TableOptions, metric_columns: Sequence[str] = ()) -> Table:
     """`source` is a path, a DataFrame that includes the target, or None for scikit-learn's breast-cancer table."""
     table = _load(source, options, metric_columns)
     pa.default_memory_pool().release_unused()  # Arrow keeps what it frees, and the workers need it.
     return table
 
 
-def _load(source: Any, options: TableOptions, metric_columns: Sequence[str]) -> Table:
+def _load(source: object, options: TableOptions, metric_columns: Sequence[str]) -> Table:
     _check_options(options)
     opened, options = open_table(source, options)
     name, options = _resolve_columns(opened, options)

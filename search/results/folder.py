@@ -82,7 +82,8 @@ class RunFolder:
         """Format 1 has no record of it, and shuffled unless it was told otherwise."""
         if saved := self.manifest.get("split"):
             return Split(**saved)
-        told = TableOptions(**{name: self.options.get(name) for name in ("group", "order_by", "fold_column")})
+        group, order_by, fold_column = map(self.options.get, ("group", "order_by", "fold_column"))
+        told = TableOptions(group=group, order_by=order_by, fold_column=fold_column)
         return requested_split(told) or Split("shuffled", None, "it was the default when the run was made")
 
     def comparison(self) -> Comparison | None:
