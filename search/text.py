@@ -38,7 +38,7 @@ def figure(value: float | None) -> str:
     if value is None:
         return ""
     return (
-        f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4f}" if 0.001 <= abs(value) < 10 else f"{value:.5g}"
+        f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4f}" if 0.001 <= abs(value) < 10 else f"{value:,.5g}"
     )
 
 

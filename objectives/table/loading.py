@@ -14,11 +14,11 @@ from objectives.table.conventions import check_conventions
 from objectives.table.encoder import side_by_side
 from objectives.table.meaning.checks import check_table
 from objectives.table.meaning.facts import describe_columns, describe_source, describe_target
-from objectives.table.meaning.roles import Role, find_role
+from objectives.table.meaning.roles import ID_NAME, Role, find_role
 from objectives.table.meaning.target import Target, check_task, find_target, labelled_rows
 from objectives.table.new_rows import hints_for
 from objectives.table.options import TableOptions
-from objectives.table.read.cells import is_text, keys_of
+from objectives.table.read.cells import as_text, is_text, keys_of
 from objectives.table.read.clutter import empty_rows, header_rows, totals_row
 from objectives.table.read.columns import Columns, read_columns
 from objectives.table.read.layout import Hints
@@ -144,7 +144,15 @@ def _assemble(schema: Schema, inputs: _Inputs, plan: Plan, facts: Sequence[str])
         *describe_choice(split, columns.options),
     )
     table = Table(x, targets, schema, hashing.result(), stated, warnings, positions=columns.positions)
-    return replace(table, split=split, comparison=plan.comparison)
+    return replace(table, split=split, comparison=plan.comparison, sample_ids=_sample_ids(inputs, table.sample))
+
+
+def _sample_ids(inputs: _Inputs, rows: np.ndarray) -> dict[str, list[str]] | None:
+    cells = inputs.columns.cells
+    for role in inputs.roles:
+        if not role.features and role.column in cells and (role.kind == "id" or ID_NAME.search(role.column)):
+            return {role.column: as_text(cells[role.column].take(rows)).to_pylist()}
+    return None
 
 
 def _check_options(options: TableOptions) -> None:

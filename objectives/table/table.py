@@ -9,6 +9,8 @@ from objectives.table.split.split import Comparison, Split
 from objectives.table.weighing import Weighing
 from objectives.targets import Targets
 
+SAMPLE_ROWS, SAMPLE_CELLS = 5000, 250_000
+
 
 @dataclass(frozen=True)
 class Table:
@@ -31,6 +33,16 @@ class Table:
     split: Split | None = None
     """None for a table that was read again, since its run has the record."""
     comparison: Comparison | None = None
+    sample_ids: dict[str, list[str]] | None = None
+    """If the source has a column of ids, this holds its name and its cells in the rows of the `sample`."""
+
+    @property
+    def sample(self) -> np.ndarray:
+        """The rows of `x` that a run's folder keeps for its report."""
+        rows, columns = self.x.shape
+        count = min(rows, SAMPLE_ROWS, max(100, SAMPLE_CELLS // columns))
+        return np.sort(np.random.default_rng(0).choice(rows, count, replace=False))
+
     holdout_weighing: Weighing = field(default_factory=Weighing)
 
 

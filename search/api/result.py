@@ -128,16 +128,19 @@ class Result:
         export_model(self.folder, replace(self._choice, name=model), Path(out).expanduser())
         return Path(out).expanduser()
 
-    def report(self, out: str | PathLike[str] | None = None) -> Path:
-        """The path of the HTML report. It is written now if it is missing, is wanted at `out`, or needs this metric."""
+    def report(self, out: str | PathLike[str] | None = None, rows: bool = False) -> Path:
+        """The path of the HTML report. It is written now if it is missing, is wanted at `out`, or needs this metric.
+
+        With `rows`, it is a separate file that also shows and explains single rows.
+        """
         from search.report.writing import rebuild_report
 
         with self._run():
-            if out is None and self._choice.metric is None and (self.folder / REPORT).is_file():
+            if out is None and not rows and self._choice.metric is None and (self.folder / REPORT).is_file():
                 return self.folder / REPORT
         metrics = [self._choice.metric] if self._choice.metric else []
         return rebuild_report(
-            self.folder, None if out is None else Path(out), metrics=metrics, trust=self._choice.trust
+            self.folder, None if out is None else Path(out), metrics=metrics, rows=rows, trust=self._choice.trust
         )
 
     def resume(self, time: float | str | None = None, progress: bool = True, **effort: Any) -> "Result":

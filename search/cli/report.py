@@ -1,4 +1,4 @@
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
 from search.cli.shared import trust_argument
@@ -9,7 +9,12 @@ from spaces.errors import InputError
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", type=Path)
     parser.add_argument("--out", metavar="FILE.html", type=Path, help="default: report.html in the run's folder")
-    parser.add_argument("--no-rows", dest="rows", action="store_false", help="leave out everything about single rows")
+    parser.add_argument(
+        "--rows",
+        action=BooleanOptionalAction,
+        default=False,
+        help="also show and explain single rows, in report-rows.html (default: no rows, so that it is safe to send)",
+    )
     parser.add_argument("--metric", metavar="NAME", action="append", help="rank by this too, whatever it costs")
     parser.add_argument("--time", metavar="90s|10m", default="60s", help="for explanations and rankings (default: 60s)")
     trust_argument(parser)

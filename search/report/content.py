@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from search.report.budget import Budget, OutOfTime
 from search.report.columns import columns
-from search.report.explanations import boundary, contributions, importances, loaded
-from search.report.mistakes import error_tree, mistakes
+from search.report.display import Figures
+from search.report.error_tree import error_tree
+from search.report.explanations import Explanations
+from search.report.mistakes import mistakes
 from search.report.ranking import other_boards, other_metrics, rankings
+from search.report.saved_model import boundary, importances, loaded
+from search.report.state import state_of
 from search.report.subject import Subject
 from search.report.tuning import edges, tuning
 from search.report.winner import winner
@@ -23,45 +26,53 @@ class LeftOut:
     """None if it only lacked the time."""
 
 
-def content(subject: Subject, budget: Budget, metrics: Sequence[str] | None = ()) -> dict[str, Any]:
-    """`metrics` are ranked by whatever they cost. With None there is no other ranking: the live page asks for them."""
+def content(
+    subject: Subject, budget: Budget, metrics: Sequence[str] = (), live: bool = False, is_searching: bool = False
+) -> Figures:
+    """`metrics` are ranked by whatever they cost. A `live` page asks later for other rankings and for single rows."""
     run, board = subject.run, subject.board
-    shown = {name: getattr(subject, name) for name in ("run", "board", "schema", "seconds", "shows_rows")}
+    shown: Figures = {"subject": subject, "run": run, "board": board, "schema": subject.schema}
+    shown["state"] = state_of(subject, is_searching)
     if not board.candidates:
         return shown
     shown |= {
         "edges": list(edges(board.candidates[0], run.manifest.get("spaces", []))),
         "tuning": tuning(subject),
         "winner": winner(subject),
-        **{name: attempt(part) for name, part in _costly_parts(subject, budget).items()},
+        **{name: attempt(part) for name, part in _costly_parts(subject, budget, live).items()},
     }
-    boards = [board, *([] if metrics is None else other_boards(subject, metrics, budget))]
+    boards = [board, *([] if live else other_boards(subject, metrics, budget))]
     unranked = [name for name in other_metrics(board) if all(name != own.metric for own in boards)]
-    return shown | {"ranking": {**rankings(boards), "unranked": unranked}}
+    ranking = rankings(boards, {"": run})
+    for own in ranking["rankings"]:
+        own["verdict"] = [subject.message(line) for line in own["verdict"]]
+    return shown | {"ranking": {**ranking, "unranked": unranked}}
 
 
-def _costly_parts(subject: Subject, budget: Budget) -> dict[str, Callable[[], Any]]:
+def _costly_parts(subject: Subject, budget: Budget, live: bool) -> dict[str, Callable[[], object]]:
     examples, rows = subject.examples, subject.shows_rows
     if examples is None:
         return {
-            "importances": lambda: importances(loaded(subject, budget)),
-            **dict.fromkeys(("columns", "mistakes", "contributions"), lambda: LeftOut(NO_ROWS)),
+            "importances": lambda: importances(loaded(subject, budget), None),
+            **dict.fromkeys(("columns", "mistakes", "overall"), lambda: LeftOut(NO_ROWS)),
         }
-    has_plane = len(examples.schema.features) == 2
+    explanations, has_plane = Explanations(subject, examples), len(examples.schema.features) == 2
     return {
         "columns": lambda: columns(examples, budget),
         "mistakes": lambda: mistakes(examples, rows, budget),
         "tree": lambda: error_tree(examples, budget),
-        "importances": lambda: importances(loaded(subject, budget)),
-        "boundary": lambda: boundary(loaded(subject, budget), examples, rows, budget) if has_plane else None,
-        "contributions": lambda: contributions(loaded(subject, budget), examples, rows, budget),
+        "overall": lambda: explanations.overall(budget),
+        "importances": lambda: importances(loaded(subject, budget), examples),
+        "boundary": lambda: boundary(subject, examples, budget) if has_plane else None,
+        "singles": lambda: explanations.single_rows(None if live else budget) if rows else None,
+        "outcomes": lambda: explanations.by_outcome(budget),
     }
 
 
-def attempt(part: Callable[[], Any]) -> Any:
+def attempt(part: Callable[[], object]) -> object:
     try:
         return part()
     except OutOfTime:
         return LeftOut()
-    except InputError as error:  # the model is not saved, is damaged or needs trust: the rest is still worth reading
+    except InputError as error:  # The model is not saved, is damaged or needs trust. The rest is still worth reading.
         return LeftOut(str(error))

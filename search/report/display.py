@@ -1,16 +1,19 @@
 """Numbers and cells in the form that the page holds them."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from objectives.table.schema import Feature, Schema
 
 MISSING = "(missing)"
-FEWEST_AVERAGED = 5
-"""A mean of fewer rows is mostly noise, and comes close to showing a row."""
+
+Figures = dict[str, Any]
+"""What a template or a script is given for one part of the page."""
 
 
 def readable(schema: Schema) -> Schema:
@@ -23,7 +26,7 @@ def readable(schema: Schema) -> Schema:
     return replace(schema, features=features, target=prefix + schema.target)
 
 
-def plotted(values: Any) -> list:
+def plotted(values: ArrayLike) -> list:
     """Nested lists for JSON, with as many digits as a plot needs and None where there is no number."""
     array = np.asarray(values, dtype=float)
     if array.ndim > 1:
@@ -31,16 +34,32 @@ def plotted(values: Any) -> list:
     return [float(f"{value:.7g}") if math.isfinite(value) else None for value in array.tolist()]
 
 
-def short(value: float, digits: int = 4) -> str:
+def family_words(family: str, task: str) -> str:
+    """The family called logistic fits ridge regression to a number."""
+    return "ridge regression (the logistic family)" if (family, task) == ("logistic", "regression") else family
+
+
+def short(value: float, digits: int = 4, grouped: bool = False) -> str:
+    """Thousands are grouped from 10,000 up, or always if `grouped`, so that a year has no comma."""
     if not math.isfinite(value):
         return ""
-    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
+    comma = "," if grouped or abs(value) >= 1e4 else ""
+    return f"{value:{comma}.0f}" if 10**digits - 1 <= abs(value) < 1e15 else f"{value + 0.0:{comma}.{digits}g}"
+
+
+def alike(values: Iterable[float], digits: int = 4, missing: str = MISSING) -> list[str]:
+    """Numbers that stand together, in one format."""
+    values = list(values)
+    grouped = any(abs(value) >= 1e4 for value in values)
+    return [short(value, digits, grouped) or missing for value in values]
 
 
 def cell(feature: Feature, value: float) -> str:
     if math.isnan(value):
         return MISSING
-    return feature.levels[int(value)] if feature.levels else short(value, 6)
+    if feature.levels:
+        return feature.levels[int(value)] if value >= 0 else "(a new value)"
+    return f"{short(value, 6)} {feature.unit}".rstrip()
 
 
 def thinned(count: int, most: int) -> np.ndarray:

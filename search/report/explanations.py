@@ -1,170 +1,232 @@
-"""What the saved winner relies on: overall, for each kind of outcome, and for single rows."""
+"""SHAP values: overall from the saved model, and for outcomes and single rows from models that had not seen them."""
 
 import time
-from typing import Any
+from contextlib import suppress
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
-from objectives.model.model import Model
 from objectives.table.schema import Schema
-from search.report.bins import Bins
+from search.report import surrogate
+from search.report.bins import Bins, bin_categories
 from search.report.budget import Budget, OutOfTime
-from search.report.display import cell, plotted, readable, short
+from search.report.display import Figures, alike, cell, plotted, short
+from search.report.examples import Examples
+from search.report.fold_models import FoldModels
+from search.report.privacy import FEWEST_ROWS
+from search.report.saved_model import loaded
 from search.report.shapley import Explainer
-from search.report.subject import Examples, Subject
+from search.report.subject import Subject
+from search.report.surrogate import Surrogate, log_odds
+from spaces.errors import InputError
 
-LOADING_SECONDS, BYTES_A_SECOND = 0.6, 5e7
-MOST_SECONDS, TIME_SHARE = 15.0, 0.7
-LEAST_ROWS, MOST_ROWS, WORST_ROWS, SINGLE_ROWS = 24, 400, 6, 46
+MOST_SECONDS = 10.0
+"""More rows are not worth a longer wait than this, for each chart."""
+LEAST_ROWS, MOST_ROWS, SINGLE_ROWS = 24, 400, 40
 MOST_CELLS = 4_000_000
-MOST_COLUMNS, COLUMNS_A_ROW = 15, 9
-BOUNDARY_STEPS, BOUNDARY_POINTS = 70, 600
-LIBRARY_MEASURES = {
-    "xgboost": "Total gain of the splits on each column",
-    "lightgbm": "Total gain of the splits on each column",
-    "logistic": "Coefficients, on the columns as prepared for the model (their mean size, with several classes)",
-    **dict.fromkeys(("forest", "extra-trees", "tree"), "Each column's share of the fall in impurity"),
-}
+MOST_COLUMNS, COLUMNS_A_ROW, COLOURED_LEVELS = 15, 9, 6
 
 
-def loaded(subject: Subject, budget: Budget) -> Model:
-    if "model" not in vars(subject):
-        budget.require(LOADING_SECONDS + subject.model_bytes / BYTES_A_SECOND)
-    return subject.model
+class RowExplainer(Protocol):
+    @property
+    def method(self) -> str: ...
+
+    @property
+    def in_log_odds(self) -> bool: ...
+
+    def __call__(self, positions: np.ndarray) -> np.ndarray:
+        """The shares of these sample rows, in the form that an `Explainer` gives."""
 
 
-def importances(model: Model) -> dict[str, Any] | None:
-    """The library's own. A category's one-hot columns are taken together, by their sizes."""
-    member, features = model.members[0], readable(model.schema).features
-    if (own := member.predictor.importances()) is None:
+class SavedModel:
+    def __init__(self, explainer: Explainer, examples: Examples) -> None:
+        self.explainer, self.examples, self.in_log_odds = explainer, examples, explainer.in_log_odds
+        source = "The library's own SHAP values" if explainer.is_own else "SHAP values estimated by random walks"
+        self.method = f"{source}, for the saved model"
+
+    def __call__(self, positions: np.ndarray) -> np.ndarray:
+        return self.explainer(self.examples.x[positions])
+
+
+class Explanations:
+    """Each part is exact if its budget allows and the models can be had. Otherwise the surrogate stands in."""
+
+    def __init__(self, subject: Subject, examples: Examples) -> None:
+        self.subject, self.examples = subject, examples
+        most = max(LEAST_ROWS, MOST_CELLS // (examples.x.shape[1] * examples.scores[0].size))
+        self.most_rows = min(most, MOST_ROWS)
+        self.singles = list(dict.fromkeys([*examples.worst.tolist(), *examples.in_turns.tolist()]))[:SINGLE_ROWS]
+
+    @cached_property
+    def surrogate(self) -> Surrogate:
+        return Surrogate(self.examples)
+
+    @cached_property
+    def fold_models(self) -> FoldModels | None:
+        with suppress(InputError):
+            return FoldModels(self.subject, self.examples)
         return None
-    sources = np.array(member.preparation.sources)
-    values = np.bincount(sources, np.where(np.bincount(sources)[sources] > 1, np.abs(own), own), len(features))
-    order = np.argsort(-np.abs(values), kind="stable")[:MOST_COLUMNS]
-    return {
-        "measure": LIBRARY_MEASURES.get(member.candidate.family, "The estimator's own importances or coefficients"),
-        "names": [features[column].name for column in order],
-        "values": plotted(values[order]),
-    }
 
+    def overall(self, budget: Budget) -> Figures:
+        examples, explainer = self.examples, self._standing_by(budget)
+        rows = examples.in_turns[: self.most_rows]
+        shares = explainer(rows)
+        with suppress(OutOfTime, InputError):
+            model = loaded(self.subject, budget)
+            saved = SavedModel(Explainer(model, examples.x, examples.scores), examples)
+            shares, explainer = _while_in_time(saved, rows, budget.share(0.6)), saved
+        sizes = np.average(np.abs(shares[:, :, :-1]).mean(axis=1), axis=0, weights=self._weights(rows[: len(shares)]))
+        order = np.argsort(-sizes, kind="stable")[:MOST_COLUMNS]
+        return {**self._about(explainer, len(shares), order, "each class"), "sizes": plotted(sizes[order])}
 
-def contributions(model: Model, examples: Examples, shows_rows: bool, budget: Budget) -> dict[str, Any]:
-    within = Budget.of(min(MOST_SECONDS, TIME_SHARE * budget.left))
-    explainer, worst = Explainer(model, examples.x, examples.scores), examples.worst[: WORST_ROWS if shows_rows else 0]
-    most = max(LEAST_ROWS, MOST_CELLS // (examples.x.shape[1] * examples.scores[0].size))
-    rows = np.concatenate([worst, _in_turns(examples.outcomes)[: min(most, MOST_ROWS)]])
-    shares = _while_in_time(explainer, examples.x[rows], within, budget)
-    rows = rows[: len(shares)]
-    outputs = examples.called[rows] if shares.shape[1] > 1 else np.zeros(len(rows), int)
-    own, drawn = shares[np.arange(len(rows)), outputs], slice(len(worst), None)
-    groups = Bins(examples.outcomes.labels, examples.outcomes.index[rows[drawn]])
-    # Rare outcomes were drawn as often as common ones, so each row stands for a different number of others.
-    weights = examples.outcomes.counts[groups.index] / groups.counts[groups.index]
-    sizes = np.average(np.abs(shares[drawn, :, :-1]).mean(axis=1), axis=0, weights=weights)
-    order = np.argsort(-sizes, kind="stable")[:MOST_COLUMNS]
-    singles = list(dict(zip(rows.tolist(), range(len(rows)), strict=True)).items())[: SINGLE_ROWS if shows_rows else 0]
-    return {
-        "is_own": explainer.is_own,
-        "unit": explainer.unit,
-        "explained": len(groups.index),
-        "names": [examples.schema.features[column].name for column in order],
-        "sizes": plotted(sizes[order]),
-        "groups": groups.labels,
-        "group_rows": groups.counts.tolist(),
-        "group_means": plotted([groups.means(own[drawn, column]) for column in order]),
-        "swarm": _swarm(examples, rows[drawn], own[drawn], order) if shows_rows else None,
-        "rows": [
+    def by_outcome(self, budget: Budget) -> Figures:
+        examples, explainer = self.examples, self._standing_by(budget)
+        rows = examples.in_turns[: self.most_rows]
+        shares = explainer(rows)
+        with suppress(OutOfTime, InputError):
+            models, folds = self._fitted(budget.share(0.4), 1)
+            unseen = examples.in_turns[models.fold_of[examples.in_turns] < folds][: self.most_rows]
+            shares, explainer = _while_in_time(models, unseen, budget.share(0.4)), models
+            rows = unseen[: len(shares)]
+        own = shares[np.arange(len(rows)), examples.called[rows] if shares.shape[1] > 1 else 0]
+        sizes = np.average(np.abs(own[:, :-1]), axis=0, weights=self._weights(rows))
+        order, groups = np.argsort(-sizes, kind="stable")[:MOST_COLUMNS], self._groups(rows)
+        shown = np.flatnonzero(groups.counts >= FEWEST_ROWS)
+        return {
+            **self._about(explainer, len(rows), order, "the predicted class"),
+            "groups": [groups.labels[group] for group in shown],
+            "means": plotted([groups.means(own[:, column])[shown] for column in order]),
+            "swarm": _swarm(examples, rows, own, order) if self.subject.shows_rows else None,
+        }
+
+    def single_rows(self, budget: Budget | None) -> list[Figures]:
+        """The worst rows, then some of each outcome. With no budget their steps are left for the live page to ask."""
+        examples, explained = self.examples, []
+        if budget is not None:
+            explainer = self._standing_by(budget)
+            shares = explainer(np.array(self.singles))
+            with suppress(OutOfTime, InputError):
+                models, _ = self._fitted(budget.share(0.6), self.subject.run.targets.folds)
+                shares, explainer = _while_in_time(models, np.array(self.singles), budget), models
+            explained = [self._steps(explainer, *pair) for pair in zip(self.singles, shares, strict=False)]
+        outcomes = examples.outcomes
+        return [
             {
                 **examples.about(row),
-                "group": "Worst rows" if row in worst else examples.outcomes.labels[examples.outcomes.index[row]],
-                **steps(examples.schema, examples.x[row], own[place]),
+                "group": "Worst rows" if row in examples.worst else outcomes.labels[outcomes.index[row]],
+                "steps": steps,
             }
-            for row, place in singles
-        ],
-    }
+            for row, steps in zip(self.singles, explained or [None] * len(self.singles), strict=False)
+        ]
+
+    def single_row(self, position: int, budget: Budget) -> Figures:
+        if position not in self.singles:
+            raise InputError("This row is not among those that the page lists. Reload the page.")
+        with suppress(InputError):
+            if (models := self.fold_models) and models.affordable(budget.left):
+                return self._steps(models, position, models(np.array([position]))[0])
+        return self._steps(self.surrogate, position, self.surrogate(np.array([position]))[0])
+
+    def _standing_by(self, budget: Budget) -> RowExplainer:
+        """The surrogate is fitted before any model is tried, so that a slow model cannot leave the page with none."""
+        budget.require(0 if "surrogate" in vars(self) else surrogate.SECONDS)
+        return self.surrogate
+
+    def _fitted(self, budget: Budget, least: int) -> tuple[FoldModels, int]:
+        """The fold models, of which the first few are now fitted, and how many those are."""
+        if (models := self.fold_models) is None or (folds := models.affordable(budget.left)) < least:
+            raise OutOfTime
+        for fold in range(folds):
+            models.explainer(fold)
+        return models, folds
+
+    def _groups(self, rows: np.ndarray) -> Bins:
+        return Bins(self.examples.outcomes.labels, self.examples.outcomes.index[rows])
+
+    def _weights(self, rows: np.ndarray) -> np.ndarray:
+        """Rare outcomes were drawn as often as common ones, so each row stands for a different number of others."""
+        groups = self._groups(rows)
+        return self.examples.outcomes.counts[groups.index] / groups.counts[groups.index]
+
+    def _about(self, explainer: RowExplainer, rows: int, columns: np.ndarray, of_class: str) -> Figures:
+        schema = self.examples.schema
+        return {
+            "method": f"{explainer.method}, on {rows:,} rows.",
+            "is_exact": not isinstance(explainer, Surrogate),
+            "unit": unit(schema, explainer.in_log_odds, of_class),
+            "names": [schema.features[column].name for column in columns],
+        }
+
+    def _steps(self, explainer: RowExplainer, position: int, shares: np.ndarray) -> Figures:
+        schema, x, scores = self.examples.schema, self.examples.x[position], self.examples.scores[position]
+        return {**steps(schema, x, shares, scores, explainer.in_log_odds), "method": f"{explainer.method}."}
 
 
-def steps(schema: Schema, x: np.ndarray, shares: np.ndarray) -> dict[str, Any]:
-    """One row's way from the base value to its output: its largest shares, then all the others as one."""
-    features, order = schema.features, np.argsort(-np.abs(shares[:-1]), kind="stable")
-    largest, rest = order[:COLUMNS_A_ROW], order[COLUMNS_A_ROW:]
-    names = [f"{features[column].name} = {cell(features[column], x[column])}" for column in largest]
+def unit(schema: Schema, in_log_odds: bool, of_class: str) -> str:
+    """`of_class` names the output of a model with more than two classes."""
+    if not schema.labels:
+        return f"units of {schema.target}"
+    of_class = f"“{schema.labels[1]}”" if schema.task == "binary" else of_class
+    return f"{'log-odds' if in_log_odds else 'probability'} of {of_class}"
+
+
+def steps(schema: Schema, x: np.ndarray, shares: np.ndarray, scores: np.ndarray, in_log_odds: bool) -> Figures:
+    """One row's way from the base value to its prediction: its largest shares, then all the others as one."""
+    output = int(np.argmax(scores))
+    own, end = shares[output], float((log_odds(np.ravel(scores)) if in_log_odds else np.ravel(scores))[output])
+    order = np.argsort(-np.abs(own[:-1]), kind="stable")
+    features, largest, rest = schema.features, order[:COLUMNS_A_ROW], order[COLUMNS_A_ROW:]
+    bars = [(f"{features[column].name} = {cell(features[column], x[column])}", own[column]) for column in largest]
+    if len(rest):
+        bars.append((f"{len(rest):,} more", own[rest].sum()))
+    if abs(end - own.sum()) > 0.01 * np.abs(own[:-1]).sum():
+        bars.append(("not explained", end - own.sum()))
+    start_text, end_text = alike([own[-1], end])
+    named = unit(schema, in_log_odds, f"“{schema.labels[output]}”" if schema.labels else "")
+    probability = f", which is a probability of {short(float(np.max(scores)), 3)}" * in_log_odds
     return {
-        "base": float(shares[-1]),
-        "output": short(shares.sum()),
-        "names": names + [f"{len(rest):,} more"] * bool(len(rest)),
-        "shares": plotted([*shares[largest], *[shares[rest].sum()] * bool(len(rest))]),
+        "base": float(own[-1]),
+        "names": [name for name, _ in bars],
+        "shares": plotted([share for _, share in bars]),
+        "unit": named,
+        "caption": f"From a base of {start_text} to {end_text}, in {named}{probability}.",
     }
 
 
-def boundary(model: Model, examples: Examples, shows_rows: bool, budget: Budget) -> dict[str, Any]:
-    """The model's output over the plane of a table's two columns."""
-    schema = examples.schema
-    across, down = (_axis(len(feature.levels), examples.x[:, column]) for column, feature in enumerate(schema.features))
-    plane = np.stack(np.meshgrid(across, down), axis=-1)
-    started = time.monotonic()
-    model.scores(plane[0])
-    budget.require((time.monotonic() - started) * len(down) / 4)  # a small call is mostly overhead
-    scores = model.scores(plane.reshape(-1, 2))
-    shown = np.linspace(0, len(examples.y) - 1, min(len(examples.y), BOUNDARY_POINTS) * shows_rows).astype(int)
-    return {
-        "task": schema.task,
-        "labels": schema.labels,
-        "cut": model.cut,
-        "axes": [
-            {"name": feature.name, "values": plotted(axis), "levels": feature.levels[: len(axis)]}
-            for feature, axis in zip(schema.features, (across, down), strict=True)
-        ],
-        "output": plotted((scores.argmax(axis=1) if scores.ndim > 1 else scores).reshape(plane.shape[:2])),
-        "points": plotted([*examples.x[shown].T, examples.y[shown]]),
-    }
-
-
-def _axis(levels: int, values: np.ndarray) -> np.ndarray:
-    if levels:
-        return np.arange(min(levels, BOUNDARY_STEPS), dtype=float)
-    known = values[~np.isnan(values)]
-    low, high = np.quantile(known, [0.005, 0.995]) if len(known) else (0.0, 0.0)
-    margin = (high - low) / 20 or 1
-    return np.linspace(low - margin, high + margin, BOUNDARY_STEPS)
-
-
-def _in_turns(groups: Bins) -> np.ndarray:
-    """Rows drawn at random from each group in turn, so that the first few already show every kind of outcome."""
-    shuffled = np.random.default_rng(0).permutation(len(groups.index))
-    by_group = shuffled[np.argsort(groups.index[shuffled], kind="stable")]
-    turn = np.arange(len(by_group)) - (np.cumsum(groups.counts) - groups.counts)[groups.index[by_group]]
-    return by_group[np.argsort(turn, kind="stable")]
-
-
-def _while_in_time(explainer: Explainer, x: np.ndarray, wanted: Budget, limit: Budget) -> np.ndarray:
-    """For the first rows, in growing batches: the least that is worth showing within `limit`, more within `wanted`."""
-    parts, done, size = [], 0, 1
-    while size > 0:
+def _while_in_time(explainer: RowExplainer, rows: np.ndarray, budget: Budget) -> np.ndarray:
+    """The shares of as many of the first rows as the time allows, worked out in growing batches."""
+    parts, done, size, enough = [], 0, 1, Budget.of(MOST_SECONDS)
+    least = min(LEAST_ROWS, len(rows))
+    while size > 0 and budget.left > 0:
         started = time.monotonic()
-        parts.append(explainer(x[done : done + size]))
+        parts.append(explainer(rows[done : done + size]))
         done, pace = done + size, (time.monotonic() - started) / size + 1e-9
-        left = (wanted if done >= LEAST_ROWS else limit).left
-        size = int(
-            min(2 * size if done >= LEAST_ROWS else min(2 * size, LEAST_ROWS - done), len(x) - done, left / pace)
-        )
-    if done < min(LEAST_ROWS, len(x)):
+        left = budget.left if done < least else min(budget.left, enough.left)
+        size = int(min(3 * size, len(rows) - done, left / pace))
+    if done < least or not parts:
         raise OutOfTime
     return np.concatenate(parts)
 
 
-def _swarm(examples: Examples, rows: np.ndarray, shares: np.ndarray, order: np.ndarray) -> dict[str, Any]:
-    """For each column and row: its share, its cell, and how high that stands in the column (None if no number)."""
-    features, x, heights = examples.schema.features, examples.x, []
-    for column in order:
-        values, known = x[rows, column], np.sort(x[~np.isnan(x[:, column]), column])
-        ranks = np.searchsorted(known, values) + np.searchsorted(known, values, "right")
-        heights.append(
-            np.where(np.isnan(values) | bool(features[column].levels), np.nan, ranks / (2 * len(known) or 1))
-        )
+def _swarm(examples: Examples, rows: np.ndarray, shares: np.ndarray, order: np.ndarray) -> Figures:
+    outcomes = examples.outcomes
     return {
-        "group": examples.outcomes.index[rows].tolist(),
-        "shares": plotted(shares[:, order].T),
-        "heights": plotted(np.round(heights, 2)),
-        "cells": [[cell(features[column], value)[:60] for value in x[rows, column].tolist()] for column in order],
+        "outcomes": [outcomes.labels[group] for group in outcomes.index[rows]],
+        "columns": [{"shares": plotted(shares[:, column]), **_swarm_cells(examples, rows, column)} for column in order],
     }
+
+
+def _swarm_cells(examples: Examples, rows: np.ndarray, column: int) -> Figures:
+    """Each row's cell, and its kind: which of the commonest categories it is, or which third of the numbers."""
+    feature, values = examples.schema.features[column], examples.x[:, column]
+    cells = [cell(feature, value)[:60] for value in values[rows].tolist()]
+    if feature.levels:
+        bins = bin_categories(values, feature.levels, COLOURED_LEVELS)
+        return {"cells": cells, "levels": bins.labels, "kinds": bins.index[rows].tolist()}
+    known = np.sort(values[~np.isnan(values)])
+    ranks = (np.searchsorted(known, values[rows]) + np.searchsorted(known, values[rows], "right")) / (
+        2 * len(known) or 1
+    )
+    thirds = np.where(np.isnan(values[rows]), 1, np.minimum(2, 3 * ranks)).astype(int)
+    return {"cells": cells, "levels": None, "kinds": thirds.tolist()}

@@ -4,11 +4,11 @@ import uuid
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, FileSystemLoader
 
 from objectives.wording import counted
+from search.report.display import family_words
 from search.results.formats import headline, remarks
 from search.text import duration, figure, parameters
 from spaces.errors import InputError
@@ -24,14 +24,19 @@ def plotly_script() -> Path:
     return Path(spec.origin).parent / "package_data" / "plotly.min.js"
 
 
-def render(template: str, served: bool = False, **shown: Any) -> bytes:
-    """A served page links to the plotting library, and may call its server. Any other stands alone."""
+def render(template: str, restart: str | None = None, **shown: object) -> bytes:
+    """A served page has the command to `restart` its server, which it may call. Any other page stands alone."""
+    served = restart is not None
     assets = {
         "style": (HERE / "assets" / "page.css").read_text("utf-8"),
         "script": "\n".join((HERE / "assets" / f"{name}.js").read_text("utf-8") for name in SCRIPTS),
         "plotly": None if served else plotly_script().read_text("utf-8"),
     }
-    page = _environment().get_template(template).render(**shown, **assets, served=served, nonce=uuid.uuid4().hex)
+    page = (
+        _environment()
+        .get_template(template)
+        .render(**shown, **assets, served=served, restart=restart, nonce=uuid.uuid4().hex)
+    )
     return page.encode(errors="replace")  # a file's name need not be Unicode
 
 
@@ -42,6 +47,6 @@ def _environment() -> Environment:
         loader=FileSystemLoader(HERE / "templates"), autoescape=True, trim_blocks=True, optimized=False
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    helpers = (counted, duration, figure, parameters, headline, remarks)
+    helpers = (counted, duration, family_words, figure, parameters, headline, remarks)
     templates.filters |= {helper.__name__: helper for helper in helpers} | {"count": "{:,}".format}
     return templates

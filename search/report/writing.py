@@ -1,6 +1,5 @@
-"""report.html: written in what time is left at the end of a run, and again in full by `report`."""
+"""report.html: written in the time that a run has kept for it, and again in full by `report`."""
 
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,17 +10,19 @@ from search.report.page import render
 from search.report.subject import Subject
 from search.results.folder import REPORT, RunFolder
 from search.results.leaderboard import Leaderboard, leaderboard
+from spaces.errors import InputError
 
-RUN_SHARE = 0.06
-"""The most that costly parts may add to a run's time."""
+REPORT_WITH_ROWS = "report-rows.html"
 WRITING_SECONDS, SECONDS_A_CANDIDATE = 0.15, 3e-5
+"""What filling the templates and writing the file take, once the figures are worked out."""
 
 
 def write_report(run: RunFolder, board: Leaderboard, seconds: float) -> None:
-    """`seconds` is what is left of the run's time limit."""
-    started, subject = time.monotonic(), Subject(run, board)
-    writing = WRITING_SECONDS + SECONDS_A_CANDIDATE * len(board.candidates)
-    budget = Budget(started + min(seconds, RUN_SHARE * subject.seconds) - writing)
+    """Takes at most about `seconds`, unless the parts that every report has take longer."""
+    # Whoever is searching a run that holds code has written that code, or has given --trust.
+    subject = Subject(run, board, trust=bool(run.manifest.get("has_code")))
+    seconds = min(seconds, max(0.8, 0.04 * subject.seconds))
+    budget = Budget.of(seconds - WRITING_SECONDS - SECONDS_A_CANDIDATE * len(board.candidates))
     write_whole(run.path / REPORT, render("report.html", **content(subject, budget)))
 
 
@@ -30,11 +31,13 @@ def rebuild_report(
     out: Path | None = None,
     seconds: float = 60.0,
     metrics: Sequence[str] = (),
-    rows: bool = True,
+    rows: bool = False,
     trust: bool = False,
 ) -> Path:
     """From the run's folder alone. Returns the file written."""
-    budget, out = Budget.of(seconds), out or path / REPORT
+    budget, out = Budget.of(seconds), out or path / (REPORT_WITH_ROWS if rows else REPORT)
+    if rows and out.resolve() == (path / REPORT).resolve():
+        raise InputError(f"{out} is the report that is safe to send, so it never holds rows. Choose another --out.")
     with RunFolder(path) as run:
         shown = content(Subject(run, leaderboard([run]), rows, trust), budget, metrics)
         write_whole(out, render("report.html", **shown))

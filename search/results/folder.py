@@ -27,7 +27,6 @@ from spaces.errors import InputError
 FORMAT = 2
 MANIFEST, STORE, MODEL = "run.json", "results.sqlite", "model"
 LEADERBOARD, REPORT, OPTIONS, CODE = "leaderboard.csv", "report.html", "options.toml", "code.pkl"
-SAMPLE_ROWS, SAMPLE_CELLS = 5000, 250_000
 
 
 class RunFolder:
@@ -119,8 +118,9 @@ class RunFolder:
             wanted |= {f"comparison_{name}": array for name, array in vars(table.comparison).items()}
         arrays = {name: array for name, array in wanted.items() if array is not None}
         if self.options.get("sample_rows", True):
-            count = min(len(table.x), SAMPLE_ROWS, max(100, SAMPLE_CELLS // table.x.shape[1]))
-            rows = np.sort(np.random.default_rng(0).choice(len(table.x), count, replace=False))
+            rows = table.sample
+            if table.sample_ids:
+                self.store.put_note("sample_ids", table.sample_ids)
             arrays |= {"sample_rows": rows, "sample_x": table.x[rows]}
         self.store.put_arrays(arrays)
 

@@ -1,31 +1,31 @@
 """The runs in a served folder, and what the live page says of them. No run is held open between requests."""
 
 import os
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from glob import glob
 from pathlib import Path
-from typing import Any
 
 from objectives.metrics.names import metric_names
 from search.report.budget import Budget
-from search.report.content import LeftOut, attempt, content
+from search.report.content import NO_ROWS, LeftOut, attempt, content
+from search.report.display import Figures
+from search.report.explanations import Explanations
 from search.report.page import render
 from search.report.ranking import other_metrics, rankings
+from search.report.state import state_of
 from search.report.subject import Subject
 from search.report.tuning import progress
-from search.results.folder import MANIFEST, STORE, RunFolder
+from search.results.folder import MANIFEST, STORE, RunFolder, is_being_written
 from search.results.leaderboard import leaderboard
 from search.serve.what_if import WhatIf
 from spaces.errors import InputError
 
 DEPTH = 3
-QUIET_SECONDS = 900
-"""A run that has stored nothing for this long is taken to have been killed."""
-EXPLAINING_SECONDS = 3.0
+PAGE_SECONDS, ROW_SECONDS = 3.0, 30.0
+"""What a page's explanations may take, and what fitting a model to explain one row may take."""
 WHILE_SEARCHING = LeftOut("This comes when the search has ended.")
 
 
@@ -36,19 +36,13 @@ class ServedRun:
     name: str
     path: Path
     trust: bool
-    stamp: tuple
-    is_open: bool
-    """Whether a search seems to be writing it."""
+    stamp: tuple[int, int] | None
+    is_searching: bool
 
     @contextmanager
-    def subject(self) -> Iterator[Subject]:
+    def subject(self, metric: str | None = None) -> Iterator[Subject]:
         with RunFolder(self.path) as run:
-            yield Subject(run, leaderboard([run]), trust=self.trust)
-
-    def status(self, run: RunFolder) -> str:
-        if run.store.note("model_of") == run.store.version():
-            return "finished"
-        return "searching" if self.is_open else "stopped"
+            yield Subject(run, leaderboard([run], metric), rows_allowed=True, trust=self.trust)
 
 
 def find_runs(folder: Path, trust: bool) -> dict[str, ServedRun]:
@@ -68,51 +62,61 @@ def find_runs(folder: Path, trust: bool) -> dict[str, ServedRun]:
 
 def _served_run(path: Path, folder: Path, trust: bool) -> ServedRun:
     name = "." if path == folder else path.relative_to(folder).as_posix().encode(errors="replace").decode()
-    store, log = _stat(path / STORE), _stat(path / f"{STORE}-wal")
-    stamp = tuple((file.st_mtime_ns, file.st_size) for file in (store, log) if file and file.st_size)
-    is_open = bool(log and log.st_size and time.time() - log.st_mtime < QUIET_SECONDS)
-    return ServedRun(name, path, trust, stamp, is_open)
-
-
-def _stat(file: Path) -> os.stat_result | None:
-    try:
-        return file.stat()
-    except FileNotFoundError:  # the log comes and goes
-        return None
+    store = (path / STORE).stat() if (path / STORE).exists() else None
+    return ServedRun(name, path, trust, store and (store.st_mtime_ns, store.st_size), is_being_written(path))
 
 
 @lru_cache(maxsize=8)
-def run_page(served: ServedRun) -> bytes:
+def run_page(served: ServedRun, restart: str) -> bytes:
     with served.subject() as subject:
-        status = served.status(subject.run)
-        if status == "searching":  # explanations would take processor time from the search
-            shown = content(subject, Budget.of(0), metrics=None)
+        if served.is_searching:  # Explanations would take processor time from the search.
+            shown = content(subject, Budget.of(0), live=True, is_searching=True)
             shown |= {name: WHILE_SEARCHING for name, part in shown.items() if isinstance(part, LeftOut)}
-            form = WHILE_SEARCHING
+            form: object = WHILE_SEARCHING
         else:
-            form = attempt(lambda: WhatIf(subject.model, subject.examples).form())
-            shown = content(subject, Budget.of(EXPLAINING_SECONDS), metrics=None)
-        return render("report.html", served=True, **shown, name=served.name, status=status, what_if=form)
+            form = attempt(lambda: WhatIf(subject.model, subject.examples).form()) if subject.board.candidates else None
+            shown = content(subject, Budget.of(PAGE_SECONDS), live=True)
+        return render("report.html", restart, **shown, name=served.name, what_if=form)
 
 
 @lru_cache(maxsize=2)
 def what_if(served: ServedRun) -> WhatIf:
     with served.subject() as subject:
+        if not subject.board.candidates:
+            raise InputError("No candidate has finished.")
         return WhatIf(subject.model, subject.examples)
 
 
+def explained_row(served: ServedRun, position: int) -> Figures:
+    return _explanations(served).single_row(position, Budget.of(0 if served.is_searching else ROW_SECONDS))
+
+
+@lru_cache(maxsize=2)
+def _explanations(served: ServedRun) -> Explanations:
+    with served.subject() as subject:
+        if subject.examples is None:
+            raise InputError(NO_ROWS)
+        explanations = Explanations(subject, subject.examples)
+        _ = explanations.fold_models  # They are set up while the run is open.
+        return explanations
+
+
 @lru_cache(maxsize=1000)
-def summary(served: ServedRun) -> dict[str, Any]:
+def summary(served: ServedRun, metric: str | None = None) -> Figures:
+    """By the run's own metric, unless another is given."""
     try:
-        with served.subject() as subject:
+        with served.subject(metric) as subject:
             run, board = subject.run, subject.board
             return {
                 "name": served.name,
-                "status": served.status(run),
+                "state": state_of(subject, served.is_searching),
+                "folder": subject.folder,
                 "target": subject.schema.target,
+                "task": board.task,
                 "fingerprint": run.fingerprint,
                 "metric": board.metric,
                 "metric_words": board.metric_words,
+                "other_metrics": other_metrics(board),
                 "family": board.candidates[0].family if board.candidates else "",
                 "score": board.candidates[0].score if board.candidates else None,
                 "expected": board.expected,
@@ -125,24 +129,10 @@ def summary(served: ServedRun) -> dict[str, Any]:
 
 
 @lru_cache(maxsize=16)
-def ranking(served: tuple[ServedRun, ...], metric: str | None = None) -> dict[str, Any]:
+def ranking(served: tuple[ServedRun, ...], metric: str) -> Figures:
     """Only by a built-in metric: any other name would load code."""
     with ExitStack() as stack:
-        runs = [stack.enter_context(RunFolder(own.path)) for own in served]
-        if metric is not None and metric not in metric_names(runs[0].schema.task):
+        runs = {own.name: stack.enter_context(RunFolder(own.path)) for own in served}
+        if metric not in metric_names(runs[served[0].name].schema.task):
             raise InputError("The page ranks only by the metrics that it lists. For others, use `leaderboard`.")
-        board = leaderboard(runs, metric)
-    return {**rankings([board]), "unranked": other_metrics(board)}
-
-
-def comparison(served: Sequence[ServedRun]) -> dict[str, Any]:
-    runs = list(map(summary, served))
-    judged = [run for run in runs if run.get("expected")]
-    same_metric = len({(run["metric"], run["metric_words"]) for run in judged}) == 1
-    shown = {"comparing": True, "runs": runs, "race": judged if same_metric else None}
-    if len({run["fingerprint"] for run in judged}) > 1:
-        return shown | {"caveat": "These runs differ in their data or folds, so their scores are not like for like."}
-    try:
-        return shown | {"ranking": ranking(tuple(served))}
-    except InputError as error:
-        return shown | {"caveat": str(error)}
+        return rankings([leaderboard(list(runs.values()), metric)], runs)

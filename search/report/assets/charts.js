@@ -3,7 +3,8 @@ const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9
 const SYMBOLS = ["circle", "diamond", "square", "triangle-up", "x", "cross", "triangle-down", "pentagon"];
 const DASHES = ["solid", "dash", "dot", "dashdot", "longdash", "longdashdot"];
 const [BLUE, ORANGE] = COLOURS;
-const [INK, GREY] = ["#1b2430", "#8793a3"];
+// INK is for text on a heat map's pale cells. The other two show on both a light and a dark page.
+const [INK, SLATE, GREY] = ["#1b2430", "#687a94", "#8793a3"];
 const BLUES = [[0, "#f4f8fc"], [1, "#5aa5d8"]];
 const ORANGES = [[0, "#fef8f2"], [1, "#ec9550"]];
 const DIVERGING = [[0, "#5aa5d8"], [0.5, "#fafafa"], [1, "#ec9550"]];
@@ -57,6 +58,8 @@ function draw(node) {
     margin: { l: 10, r: 16, t: 8, b: 10 },
     font: { family: getComputedStyle(node).fontFamily, size: 12, color: "#3d4857" },
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
+    paper_bgcolor: "transparent",
+    plot_bgcolor: "transparent",
     hovermode: "closest",
     hoverlabel: { namelength: -1 },
     dragmode: matchMedia("(pointer: fine)").matches && "zoom",
@@ -78,8 +81,10 @@ const axis = ({ title, ...more } = {}) => ({
   ticklabelstandoff: 4,
   automargin: true,
   zeroline: false,
-  gridcolor: "#edf0f4",
+  gridcolor: "rgba(135, 147, 163, 0.18)",
   exponentformat: "power",
+  minexponent: 7,
+  separatethousands: true,
   ...more,
 });
 
@@ -97,10 +102,19 @@ function clipped(text, most) {
   return text.length <= most ? text : `${text.slice(0, most - end - 1)}…${text.slice(-end)}`;
 }
 
+// A long label takes two lines, broken at a space near its middle if it has one.
+function wrapped(label, most) {
+  if (label.length <= most || label.includes("\n")) return label.split("\n").map((line) => clipped(line, most)).join("\n");
+  const text = clipped(label, 2 * most);
+  const space = Math.max(...[" ", "_"].map((sign) => text.lastIndexOf(sign, most))) + 1;
+  const end = space > 0 && text.length - space <= most ? space : Math.ceil(text.length / 2);
+  return `${text.slice(0, end)}\n${text.slice(end)}`;
+}
+
 // Labels stand at positions, so that two which look alike, or like numbers or dates, stay as they are.
 const labelled = (labels, most, more) => ({
   tickvals: range(labels.length),
-  ticktext: labels.map((label) => clipped(label, most)),
+  ticktext: labels.map((label) => wrapped(label, most)),
   ticklabeloverflow: "allow",
   showgrid: false,
   fixedrange: true,
@@ -108,7 +122,7 @@ const labelled = (labels, most, more) => ({
 });
 const listed = (labels, width, more) =>
   labelled(labels, Math.min(48, Math.round(width / 17)), { range: [labels.length - 0.5, -0.5], ...more });
-const heightFor = (rows) => Math.max(150, 70 + 25 * rows);
+const heightFor = (rows) => Math.max(150, 70 + (innerWidth < 820 ? 34 : 29) * rows);
 
 // Values that span more than an order of magnitude get a log scale, with plain numbers for its ticks.
 function fittingAxis(values) {
@@ -154,8 +168,8 @@ function pairMap(id, { names, labels, maps }, cell, trace, height) {
   const show = (side) => (place) => {
     if (place === picked[1 - side]) {
       const other = byId(`${id}-${side ? "down" : "across"}`);
-      other.selectedIndex = picked[1 - side] = picked[side];
-      chosen[other.id] = names[picked[side]];
+      picked[1 - side] = picked[side];
+      other.value = chosen[other.id] = names[picked[side]];
     }
     picked[side] = place;
     const [down, across] = picked;

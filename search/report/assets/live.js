@@ -1,55 +1,56 @@
-const LEAST_WAIT = 1500;
-const NO_SERVER = "The server does not answer. Start it again with: python -m search serve";
+const [LEAST_WAIT, MOST_WAIT] = [1500, 20000];
+const NO_SERVER = `The server does not answer. Start it again with: ${document.body.dataset.restart}`;
+// Whether a question went unanswered, so that the page must ask again when the server is back.
+let wasUnanswered = false;
 
 // A question about the runs that this page shows.
 async function ask(path, question) {
   const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(question) };
-  try {
-    return await (await fetch(path + location.search, request)).json();
-  } catch {
+  const response = await fetch(path + location.search, request).catch(() => null);
+  if (!response) {
+    wasUnanswered = true;
     return { problem: NO_SERVER };
   }
+  return response.json().catch(() => ({ problem: `The server answered with ${response.status} ${response.statusText}.` }));
 }
 
-views.whatIf = ({ features, last_row }) => {
-  const inputs = features.map(({ levels }, place) => {
+views.whatIf = ({ fields, last_row }) => {
+  const inputs = fields.map(({ levels, hint }, place) => {
     const options = ["", ...levels].map((level) => new Option(level, level));
-    return levels.length ? element("select", { id: `cell-${place}` }, options) : element("input", { id: `cell-${place}` });
+    return levels.length ? element("select", { id: `cell-${place}` }, options) : element("input", { id: `cell-${place}`, placeholder: hint });
   });
-  byId("cells").replaceChildren(...features.map(({ name }, place) => element("label", {}, name, inputs[place])));
-  let latest;
+  const fill = (cells) => inputs.forEach((input, place) => (input.value = cells[place] ?? ""));
+  byId("cells").replaceChildren(...fields.map(({ name }, place) => element("label", {}, name, inputs[place])));
 
   async function predict(question) {
-    const asked = (latest = ask("/what-if", question));
-    const answer = await asked;
-    if (asked !== latest) return;
+    const answer = await ask("/what-if", (chosen.whatIf = question));
+    if (chosen.whatIf !== question) return;
     byId("prediction").replaceChildren(...terms(answer.prediction ?? []));
-    byId("what-if-shares").style.visibility = answer.steps ? "" : "hidden";
+    byId("what-if-shares").style.visibility = "hidden";
     byId("what-if-shares-caption").textContent = answer.problem ?? "";
     if (answer.problem) return;
     if (answer.row) {
       byId("start-row").value = answer.row;
-      inputs.forEach((input, place) => (input.value = answer.cells[place]));
+      fill(answer.cells);
     }
-    if (answer.steps) showSteps("what-if-shares", answer.steps, answer.unit);
+    if (answer.steps) showSteps("what-if-shares", answer.steps);
     byId("what-if-shares-caption").append(...answer.notes.map((note) => element("span", { class: "warning block" }, note)));
   }
 
   const typed = () => ({ cells: inputs.map((input) => input.value) });
   byId("cells").oninput = () => predict(typed());
   if (last_row) byId("start-row").onchange = (event) => predict({ row: Math.round(Number(event.target.value)) });
-  predict(last_row ? { row: 1 } : typed());
+  fill(chosen.whatIf?.cells ?? []);
+  predict({ ...(chosen.whatIf ?? (last_row ? { row: 1 } : typed())) });
 };
 
 views.runs = (_, section) => {
-  const ticked = (chosen.runs ??= new Set());
-  const boxes = [...section.querySelectorAll("input")];
-  boxes.forEach((box) => (box.checked = ticked.has(box.value)));
-  section.onchange = () => {
-    boxes.forEach((box) => (box.checked ? ticked.add(box.value) : ticked.delete(box.value)));
-    if (boxes.length) byId("compare").disabled = boxes.filter((box) => box.checked).length < 2;
+  if (!byId("compare")) return;
+  byId("compare").onclick = (event) => {
+    const isTooFew = section.querySelectorAll("input:checked").length < 2;
+    byId("tick-more").classList.toggle("warning", isTooFew);
+    if (isTooFew) event.preventDefault();
   };
-  section.onchange();
 };
 
 views.race = (runs) => {
@@ -67,35 +68,60 @@ views.race = (runs) => {
 };
 
 const sectionsOf = (page) => [...page.querySelectorAll("main > section")];
-// As the server sent them, before their views filled them in.
+// Each section as the server sent it, before its view filled it in.
 const sent = new Map();
+
+function asSent(section) {
+  const figures = figuresOf(section)?.textContent;
+  return { figures, markup: figures ? section.outerHTML.split(figures).join("") : section.outerHTML };
+}
 
 function update(text) {
   const fresh = sectionsOf(new DOMParser().parseFromString(text, "text/html"));
   if (fresh.map((section) => section.id).join() !== [...sent.keys()].join()) return location.reload();
-  for (const section of fresh.filter((own) => own.outerHTML !== sent.get(own.id))) {
-    sent.set(section.id, section.outerHTML);
-    keepingFocus(() => {
-      byId(section.id).querySelectorAll(".js-plotly-plot").forEach((node) => Plotly.purge(node));
-      byId(section.id).replaceWith(section);
-      mount(section);
-    });
+  for (const section of fresh) {
+    const [before, now, old] = [sent.get(section.id), asSent(section), byId(section.id)];
+    // Only a section whose own markup has changed is replaced, and not while the reader is choosing from its lists.
+    if (now.markup !== before.markup) {
+      if (old.querySelector("select:focus")) continue;
+      keepingFocus(() => replaceSection(old, section));
+    } else if (now.figures !== before.figures) {
+      figuresOf(old).textContent = now.figures;
+      keepingFocus(() => mount(old));
+    }
+    sent.set(section.id, now);
   }
+}
+
+function replaceSection(old, section) {
+  const kept = new Map([...old.querySelectorAll("[data-key]")].map((node) => [node.dataset.key, node]));
+  for (const node of section.querySelectorAll("[data-key]")) {
+    const state = node.localName === "details" ? "open" : "checked";
+    node[state] = kept.get(node.dataset.key)?.[state] ?? false;
+  }
+  old.querySelectorAll(".js-plotly-plot").forEach((node) => Plotly.purge(node));
+  old.replaceWith(section);
+  mount(section);
 }
 
 // Ranking a long run takes processor time from it, so the slower the answer, the longer the wait for the next.
-async function follow(last) {
+async function follow() {
   const started = performance.now();
-  if (byId("follow").checked && !document.hidden) {
-    const text = await fetch(location.href).then((response) => response.text(), () => null);
+  if ((byId("follow").checked || wasUnanswered) && !document.hidden) {
+    const text = await fetch(location.href).then((response) => response.text()).catch(() => null);
+    Object.assign(byId("no-server"), { hidden: text !== null, textContent: NO_SERVER });
     byId("following").textContent = text === null ? "No server" : "Live";
-    if (text !== null && text !== last && !document.querySelector("main:active")) update((last = text));
+    if (text !== null && wasUnanswered) {
+      wasUnanswered = false;
+      sectionsOf(document).forEach((section) => keepingFocus(() => mount(section)));
+    }
+    if (text !== null && byId("follow").checked && !document.querySelector("main:active")) update(text);
   }
-  setTimeout(follow, Math.max(LEAST_WAIT, 5 * (performance.now() - started)), last);
+  setTimeout(follow, Math.min(MOST_WAIT, Math.max(LEAST_WAIT, 5 * (performance.now() - started))));
 }
 
 for (const section of sectionsOf(document)) {
-  if (SERVED) sent.set(section.id, section.outerHTML);
+  if (SERVED) sent.set(section.id, asSent(section));
   mount(section);
 }
 if (SERVED) addEventListener("load", () => setTimeout(follow, LEAST_WAIT));

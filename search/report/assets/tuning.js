@@ -10,14 +10,12 @@ views.tuning = ({ metric, total, points, progress, frontier, families }) => {
         hovertext: own.map((point) => `${name}, rank ${count(points.rank[point])}\n${metric} ${brief(points.score[point], 4)}\n${brief(along[point])} s`),
       };
     });
-  const steps = ({ x, score }) => ({ x, y: score, mode: "lines", line: { shape: "hv", color: INK, width: 2 }, showlegend: false, hoverinfo: "x+y" });
+  const steps = ({ x, score }) => ({ x, y: score, mode: "lines", line: { shape: "hv", color: SLATE, width: 2 }, showlegend: false, hoverinfo: "x+y" });
   const score = scoreAxis(metric, points.score);
   chart("progress", () => ({ traces: [...cloud(points.ended), steps(progress)], x: { title: "seconds into the run", rangemode: "tozero" }, ...score }));
   const costs = { title: "seconds to cross-validate", ...fittingAxis(points.cost.filter(Boolean)) };
   chart("cost", () => ({ traces: [...cloud(points.cost), steps(frontier)], x: costs, ...score }));
-  if (points.rank.length < total) {
-    byId("progress-caption").append(` ${count(points.rank.length)} of ${count(total)} are drawn.`);
-  }
+  byId("drawn").textContent = points.rank.length < total ? `${count(points.rank.length)} of ${count(total)} candidates are drawn.` : "";
   choose("tuned", names, (place) => showFamily(families[place], metric, points.score[0] >= points.score.at(-1)));
 };
 
@@ -27,16 +25,19 @@ function scoreAxis(metric, scores) {
   if (best === most || Math.abs(worst - best) < 3 * Math.abs(most - best)) return { y: { title: metric } };
   const ends = [best + (best - most) / 10, most - (best - most) / 2].sort((a, b) => a - b);
   const off = scores.filter((score) => score < ends[0] || score > ends[1]).length;
-  const note = { text: `${count(off)} worse, off the scale`, xref: "paper", yref: "paper", x: 1, y: Number(best < most), showarrow: false, bgcolor: "#fff", font: { size: 11 } };
+  const note = { text: `${count(off)} worse, off the scale`, xref: "paper", yref: "paper", x: 1, y: Number(best < most), showarrow: false, font: { size: 11 } };
   return { y: { title: metric, range: ends }, annotations: [note] };
 }
 
-function showFamily({ recipes, score, parameters, importance, heat, stops }, metric, higherIsBetter) {
+function showFamily({ name, recipes, pruned, score, parameters, importance, heat, stops }, metric, higherIsBetter) {
   const names = parameters.map((parameter) => parameter.name);
   const each = stops && !names.includes(stops.name) ? `, taken at the best ${stops.name}` : "";
-  const few = importance.length || !names.length ? "" : " Too few to say which parameters mattered.";
-  byId("recipes").textContent = `${counted(recipes, "setting")} finished${each}.${few}`;
-  if (importance.length) bars("importance", names, importance, undefined, (share) => `${Math.round(100 * share)}%`);
+  byId("recipes").textContent = `${counted(recipes, "setting")} finished${each}.${pruned ? ` ${count(pruned)} more were pruned.` : ""}`;
+  byId("no-importance").hidden = importance.length > 0;
+  byId("why-no-importance").textContent = `with ${counted(recipes + pruned, "setting")} tried, none stands out from chance.`;
+  byId("importance-space").textContent = name;
+  const [mattered, shares] = [0, 1].map((side) => importance.map((pair) => pair[side]));
+  if (importance.length) bars("importance", mattered, shares, undefined, (share) => `${Math.round(100 * share)}%`);
   else chart("importance", null);
   showStops(stops, metric);
   if (names.length) choose("one", names, (place) => showParameter(parameters[place], score, metric));
@@ -60,11 +61,8 @@ function showParameter({ name, values }, scores, metric) {
 
 function showStops(stops, metric) {
   if (!stops) return chart("stops", null);
-  const { name, level, curves } = stops;
-  const verdict = level === curves[0].x.at(-1)
-    ? `The best is still improving at ${count(level)}, the most that was tried.`
-    : `By ${count(level ?? 0)}, the best is within a standard error of its peak.`;
-  byId("stops-caption").textContent = `The leading settings. ${level === null ? "" : verdict}`;
+  const { name, verdict, curves } = stops;
+  byId("stops-caption").textContent = `The leading settings. ${verdict}`;
   const traces = curves.map(({ rank, x, y }, place) => ({
     x, y, name: `rank ${rank}`, mode: "lines+markers", line: stroke(place), marker: marker(place), opacity: place ? 0.6 : 1,
   }));

@@ -14,7 +14,7 @@ views.binary = (winner) => {
     byId("cut-value").textContent = winner.cut_texts[place];
     byId("saved-cut").disabled = place === saved;
     const command = ["To use it: ", element("code", {}, `predict --cut ${Math.min(1, cuts[place])}`)];
-    byId("cut-command").replaceChildren(...(place === saved ? ["The cut saved with the model."] : command));
+    byId("cut-command").replaceChildren(...(place === saved ? ["The decision threshold saved with the model."] : command));
     cancelAnimationFrame(frame);
     frame = requestAnimationFrame(() => showCurves(winner, place, cutAt));
   }
@@ -30,8 +30,33 @@ views.binary = (winner) => {
     cutAt(nearest(Math.round(1000 * Math.min(1, Math.max(0, share))) / 1000));
   };
   cutAt(chosen.cut === undefined ? saved : nearest(chosen.cut));
+  followGoal(winner, nearest, cutAt);
   showCalibration(winner.calibration);
 };
+
+// Cuts fall, so each place flags more rows than the one before. A goal gives the place that meets it best, or -1.
+function followGoal({ cuts, tp, fp, positives, negatives }, nearest, cutAt) {
+  const places = range(cuts.length);
+  const mostCaught = (allowed) => allowed.find((place) => tp[place] === tp[allowed.at(-1)]) ?? -1;
+  const goals = {
+    "the threshold itself": nearest,
+    "false positive rate at most": (rate) => mostCaught(places.filter((place) => fp[place] / negatives <= rate)),
+    "precision at least": (rate) => mostCaught(places.filter((place) => tp[place] / (tp[place] + fp[place]) >= rate)),
+    "recall at least": (rate) => places.findIndex((place) => tp[place] / positives >= rate),
+  };
+  const box = byId("goal-value");
+  const meet = () => {
+    const text = (chosen.goalValue = box.value).trim().replace(",", ".");
+    const value = text.endsWith("%") ? Number(text.slice(0, -1)) / 100 : Number(text);
+    const isShare = value >= 0 && value <= 1;
+    const place = text && isShare ? goals[byId("goal").value](value) : -1;
+    byId("goal-problem").textContent = !text || place >= 0 ? "" : isShare ? "No threshold gives that." : "Give a share from 0 to 1, or a percentage such as 5%.";
+    if (place >= 0) cutAt(place);
+  };
+  if (box.value !== (chosen.goalValue ?? "")) box.value = chosen.goalValue ?? "";
+  choose("goal", Object.keys(goals), () => {});
+  byId("goal").oninput = box.oninput = meet;
+}
 
 // Fixed, so that the slider below lines up with the axis.
 const SCORES_MARGIN = { l: 52, r: 12, t: 28, b: 40, autoexpand: false };
@@ -48,7 +73,7 @@ function showCurves({ labels, cuts, cut_texts, tp, fp, positives, negatives, his
     traces: histograms.map(histogram), barmode: "overlay", bargap: 0.05, margin: SCORES_MARGIN, hovermode: false, dragmode: false,
     x: { title: `probability of ${labels[1]}`, range: [0, 1], fixedrange: true, automargin: false },
     y: { title: "share of the class", tickformat: ".0%", fixedrange: true, automargin: false },
-    shapes: [{ type: "line", x0: cuts[place], x1: cuts[place], y0: 0, y1: 1, yref: "paper", line: { color: INK, width: 2 } }],
+    shapes: [{ type: "line", x0: cuts[place], x1: cuts[place], y0: 0, y1: 1, yref: "paper", line: { color: SLATE, width: 2 } }],
   }));
 
   const recall = tp.map((caught) => caught / positives);
@@ -56,10 +81,10 @@ function showCurves({ labels, cuts, cut_texts, tp, fp, positives, negatives, his
   // A log scale has no 0, so cuts with no false alarm stand at its left end.
   const least = Math.min(0.005, 0.5 / negatives);
   const fpr = fp.map((alarms) => Math.max(least, alarms / negatives));
-  const hovertext = cuts.map((_, own) => `cut ${cut_texts[own]}\n${count(tp[own])} caught\n${counted(fp[own], "false alarm")}`);
+  const hovertext = cuts.map((_, own) => `threshold ${cut_texts[own]}\n${count(tp[own])} caught\n${counted(fp[own], "false alarm")}`);
   const curve = (x, y, shape) => [
     { x, y, hovertext, hoverinfo: "text", mode: "lines", line: { color: BLUE, width: 2, shape }, showlegend: false },
-    { x: [x[place]], y: [y[place]], name: "the cut", mode: "markers", marker: { color: INK, size: 10 }, hoverinfo: "skip" },
+    { x: [x[place]], y: [y[place]], name: "the threshold", mode: "markers", marker: { color: SLATE, size: 10 }, hoverinfo: "skip" },
   ];
   const click = (point) => cutAt(point.pointIndex);
   const ticks = [1e-5, 1e-4, 1e-3, 0.01, 0.1, 1];

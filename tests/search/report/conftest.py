@@ -91,7 +91,31 @@ def regression(search, table):
     return search("levels", frame, [space], "--folds", 3, "--order-by", "day")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
+def house_table():
+    """It has ids, a date, a stray cell and categories of one row. Every 25th price is far off, by luck alone."""
+    random, rows = np.random.default_rng(0), 400
+    area, agent = (
+        random.uniform(40, 200, rows).round(4) + 1e-5,
+        random.choice(["north", "south", "west"], rows).astype(object),
+    )
+    sold = pd.Timestamp("2021-01-01") + pd.to_timedelta(random.integers(0, 700, rows), "D")
+    price = 100 * area + 3000 * (agent == "north") + 300 * sold.month + 30_000 * (np.arange(rows) % 25 == 0)
+    agent[::25] = ["Dr Okafor", "Dr Okafor", *(f"person{place}@example.org" for place in range(14))]
+    floors = random.integers(1, 4, rows).astype(object)
+    floors[[3, 4]] = "ask Ann"
+    columns = {"area": area.round(5), "agent": agent, "sold": sold.strftime("%Y-%m-%d"), "floors": floors}
+    return pd.DataFrame({"deed_id": [f"deed-{row}" for row in range(rows)], **columns, "price": np.round(price)})
+
+
+@pytest.fixture(scope="session")
+def houses(search, house_table):
+    """Its forest memorises every row that it is trained on."""
+    space = 'family = "extra-trees"\n[params]\nn_estimators = [12]'
+    return search("houses", house_table, [space], "--folds", 3, "--holdout", 0.2)
+
+
+@pytest.fixture(scope="session")
 def browser():
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     assert program, "These tests need Chromium on PATH. The README says how to install it."
@@ -102,14 +126,15 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """Opens a page. A console error, a dialog or a request to anywhere else fails the test."""
+    """Opens a page. An unexpected console error, a dialog or a request to anywhere else fails the test."""
     problems, pages = [], []
 
-    def visit(address, width=1280):
+    def visit(address, width=1280, expected=(), **options):
         origin = address if address.startswith("file:") else "/".join(address.split("/")[:3]) + "/"
-        pages.append(page := browser.new_page(viewport={"width": width, "height": 800}))
+        pages.append(page := browser.new_page(viewport={"width": width, "height": 800}, **options))
         page.set_default_timeout(60_000)
-        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        is_problem = lambda message: message.type == "error" and not any(text in message.text for text in expected)  # noqa: E731
+        page.on("console", lambda message: is_problem(message) and problems.append(message.text))
         page.on("pageerror", lambda error: problems.append(error.stack))
         page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda sent: sent.url.startswith((origin, "data:", "blob:")) or problems.append(sent.url))

@@ -12,7 +12,10 @@ from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 from search.report.bins import Bins, bin_categories, bin_numbers
 from search.report.budget import Budget
 from search.report.columns import columns
-from search.report.mistakes import error_tree, mistakes
+from search.report.display import alike
+from search.report.error_tree import error_tree
+from search.report.mistakes import mistakes
+from search.report.ranking import rankings
 from search.report.subject import Subject
 from search.report.tuning import edges, tuning
 from search.report.winner import winner
@@ -43,11 +46,11 @@ def test_bins_keep_numbers_in_order(values, most, even):
 
 
 def test_bins_of_whole_numbers_do_not_share_their_ends():
-    assert bin_numbers(np.array([1.0, 2, 3, 4, 5, 5, 6, 7]), 4).labels == ["≤ 2", "3 to 4", "5", "> 5"]
+    assert bin_numbers(np.array([1.0, 2, 3, 4, 5, 5, 6, 7]), 4, fewest=1).labels == ["≤ 2", "3 to 4", "5", "> 5"]
 
 
 def test_rare_categories_share_a_bin():
-    bins = bin_categories(np.array([2, 2, 0, 0, 0, 1, np.nan]), ["a", "b", "c"], 3)
+    bins = bin_categories(np.array([2, 2, 0, 0, 0, 1, np.nan]), ["a", "b", "c"], 3, fewest=1)
     assert [bins.labels[place] for place in bins.index] == [*"ccaaa", "(others)", "(others)"]
 
 
@@ -74,8 +77,59 @@ def test_the_parameter_that_decides_the_score_has_all_the_importance(subject):
     board = replace(own.board, candidates=sorted(rows, key=lambda row: -row.score))
     (family,) = tuning(replace(own, board=board))["families"]
     assert [parameter["name"] for parameter in family["parameters"]] == ["max_depth", "learning_rate"]
-    assert family["importance"] == [1, 0]
-    assert family["stops"]["level"] == 3
+    assert family["importance"] == [("max_depth", 1), ("learning_rate", 0)]
+
+
+def test_pruned_settings_count_as_evidence_and_chance_does_not(subject):
+    own = subject("binary")
+    row = own.board.candidates[0]
+    record, random = own.results.records[row.id], np.random.default_rng(0)
+    settings = [{"depth": depth, "noise": random.random()} for depth in range(1, 25)]
+    rows = [replace(row, params=params, recipe=str(params), score=1 / params["depth"]) for params in settings[:4]]
+    timed = replace(own, board=replace(own.board, candidates=rows))
+
+    def importance(pruned):
+        for params in pruned:
+            candidate = replace(record.candidate, params=params)
+            timed.results.records[candidate.id] = replace(
+                record, candidate=candidate, recipe=str(params), status="dropped"
+            )
+        return dict(tuning(timed)["families"][0]["importance"])
+
+    assert importance([]) == {}
+    found = importance(settings[4:])
+    assert found["depth"] > 0.3 > found["noise"]
+    level = [replace(row, params=params, recipe=str(params)) for params in settings]
+    assert tuning(replace(own, board=replace(own.board, candidates=level)))["families"][0]["importance"] == []
+
+
+@pytest.mark.parametrize(
+    ("ranked", "said"),
+    [
+        ([(96, True), (48, False), (24, False)], "still improving at 96"),
+        ([(96, True), (48, True), (24, False)], "At 48 it is already statistically tied"),
+        ([(48, True), (96, True), (24, False)], "peaks at 48, so more would not help"),
+    ],
+)
+def test_whether_more_trees_would_help_follows_the_leaderboards_ties(subject, ranked, said):
+    own = subject("regression")
+    rows = [replace(own.board.candidates[0], params={"n_estimators": trees}, tied=tied) for trees, tied in ranked]
+    assert said in tuning(replace(own, board=replace(own.board, candidates=rows)))["families"][0]["stops"]["verdict"]
+
+
+def test_a_large_run_lists_a_thousand_under_other_metrics_and_the_best_of_every_family(subject):
+    own = subject("binary")
+    row = own.board.candidates[0]
+    rows = [replace(row, rank=rank, id=str(rank), family="last" if rank > 4990 else "first") for rank in range(1, 5001)]
+    other = replace(own.board, candidates=rows, cheapest_tied="1")
+    ranks = [listed[0] for listed in rankings([own.board, other], {"": own.run})["rankings"][1]["rows"]]
+    assert ranks[:1000] + ranks[-10:] == [*range(1, 1001), *range(4991, 5001)]
+    assert len(ranks) < 2000
+
+
+def test_a_column_of_prices_has_one_format():
+    assert alike([9500, 12_000.4, 1_234_567], 4) == ["9,500", "12,000", "1,234,567"]
+    assert alike([1990, 2015], 6) == ["1990", "2015"]
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,14 @@
 """report.html in Chromium, against what the commands print."""
 
+import re
+import shlex
 import shutil
 
 import pytest
 from playwright.sync_api import expect
-from sklearn.metrics import confusion_matrix
+from sklearn.metrics import confusion_matrix, roc_curve
 
+from objectives.model.model import ModelFolder
 from search.report.writing import rebuild_report
 from search.results.folder import RunFolder
 from search.results.results import Results
@@ -16,9 +19,8 @@ from search.text import figure
 def report(cli, binary, tmp_path_factory):
     """Rebuilt from a copy of the folder."""
     moved = shutil.copytree(binary, tmp_path_factory.mktemp("moved") / "run")
-    (moved / "report.html").unlink()
-    assert cli("report", moved, "--metric", "tpr@5%fpr").stdout.strip() == str(moved / "report.html")
-    return (moved / "report.html").as_uri()
+    cli("report", moved, "--metric", "tpr@5%fpr", "--rows")
+    return (moved / "report-rows.html").as_uri()
 
 
 def pairs(candidates):
@@ -39,9 +41,13 @@ def test_the_leaderboard_sorts_filters_and_switches_metric(visit, report, board,
     page.click("#more")
     assert listed(page) == pairs(rows)
     page.get_by_role("button", name="recall", exact=True).click()
-    assert listed(page) == pairs(sorted(rows, key=lambda row: row["metrics"]["recall"]))
-    page.get_by_role("button", name="recall").click()
     assert listed(page) == pairs(sorted(rows, key=lambda row: -row["metrics"]["recall"]))
+    page.get_by_role("button", name="recall").click()
+    assert listed(page) == pairs(sorted(rows, key=lambda row: row["metrics"]["recall"]))
+    page.get_by_role("button", name="Seconds").click()
+    assert listed(page) == pairs(sorted(rows, key=lambda row: float(f"{row['seconds']:.5g}")))
+    page.click("th.score button")
+    assert listed(page)[0] == pairs(rows)[0]
     page.click("#sort-0")
 
     page.check("#tied")
@@ -52,6 +58,10 @@ def test_the_leaderboard_sorts_filters_and_switches_metric(visit, report, board,
     page.select_option("#family", index=0)
     page.fill("#find", "max_depth=2")
     assert listed(page) == pairs(row for row in rows if row["params"].get("max_depth") == 2)
+    page.fill("#find", "n_estimators=3")
+    assert listed(page) == pairs(row for row in rows if row["params"].get("n_estimators") == 3)
+    page.fill("#find", "logistic")
+    assert listed(page) == pairs(row for row in rows if row["family"] == "logistic")
     page.fill("#find", "")
 
     page.click(f"#open-{rows[1]['id']}")
@@ -94,6 +104,60 @@ def test_the_confusion_matrix_follows_the_cut(visit, report, board, binary):
         assert page.text_content(f"#at-{name}") == figure(value)
     page.click("#saved-cut")
     assert check_counts(printed["model_cut"]) == saved
+
+    page.fill("#goal-value", "0.25")
+    check_counts(0.25)
+    page.select_option("#goal", "false positive rate at most")
+    page.fill("#goal-value", "5%")
+    fpr, recall, _ = roc_curve(y, scores, drop_intermediate=False)
+    assert float(page.text_content("#at-fpr")) <= 0.05
+    assert page.text_content("#at-recall") == figure(recall[fpr <= 0.05].max())
+    for goal in ("precision", "recall"):
+        page.select_option("#goal", f"{goal} at least")
+        page.fill("#goal-value", "0.8")
+        assert 0.8 <= float(page.text_content(f"#at-{goal}")) < 0.86
+    page.fill("#goal-value", "lots")
+    assert "percentage" in page.text_content("#goal-problem")
+
+
+def test_a_rows_export_command_gives_the_threshold_of_the_ranking_shown(visit, report, cli, tmp_path):
+    page = visit(report)
+    own_threshold = page.text_content("#cut-value")
+    page.select_option("#metric", "tpr@5%fpr")
+    page.locator(".candidate").first.click()
+    cli(*shlex.split(page.text_content(".opened code"))[3:], cwd=tmp_path)
+    model = ModelFolder(tmp_path / "exported").load()
+    assert model.metric["name"] == "tpr@5%fpr"
+    assert f"threshold, {figure(model.cut)}," in page.text_content(".opened .note")
+    assert figure(model.cut) != own_threshold
+
+
+def test_every_worst_row_is_named_as_in_the_file_and_explained_as_a_mistake(visit, houses, house_table, tmp_path):
+    page = visit(rebuild_report(houses, tmp_path / "rows.html", rows=True).as_uri())
+    assert page.locator("#worst tbody tr").count() == 12
+    for line in page.locator("#worst tbody tr").all():
+        number, id_, actual, predicted = line.locator("td").all_text_contents()[:4]
+        source = house_table.iloc[int(number) - 1]
+        assert (id_, actual) == (source["deed_id"], f"{source['price']:,.0f}")
+        line.click()
+        caption = page.text_content("#single-caption")
+        assert f" to {predicted}, in units of price" in caption
+        assert "had not seen" in caption
+        expect(page.locator("#single")).to_contain_text(f"area = {source['area']:.6g}")
+        expect(page.locator("#single")).to_be_in_viewport()
+        assert "not explained" not in page.text_content("#single")
+    page.evaluate("drawAll()")
+    colours = "node => node.data.filter(trace => trace.marker.symbol === 'square').map(trace => trace.marker.color)"
+    assert len(set(page.locator("#swarm").evaluate(colours))) == 4
+
+
+def test_a_class_is_named_in_a_rows_explanation_and_a_dark_theme_is_followed(visit, multiclass, tmp_path):
+    page = visit(rebuild_report(multiclass, tmp_path / "rows.html", rows=True).as_uri(), color_scheme="dark")
+    _, _, called, probability = page.locator("#worst tbody tr").first.locator("td").all_text_contents()[:4]
+    end, unit = re.search(r" to ([\d.]+), in (.*?)\. ", page.text_content("#single-caption")).groups()
+    assert (float(end), unit) == (pytest.approx(float(probability), abs=1e-3), f"probability of “{called}”")
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(17, 22, 29)"
+    assert "--strategy random" in page.locator("#no-importance:visible").text_content()
 
 
 def test_markup_stays_text(visit, report, markup):

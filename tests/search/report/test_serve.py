@@ -3,7 +3,10 @@
 import csv
 import io
 import json
+import shlex
 import shutil
+import subprocess
+import sys
 from contextlib import closing
 from http.client import HTTPConnection
 from urllib.parse import quote, urlsplit
@@ -12,14 +15,25 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from search.results.folder import RunFolder
+from search import load
+from search.results.folder import RunFolder, locked
 from search.text import figure
+
+WRITER = """
+import sys
+from pathlib import Path
+from search.results.folder import RunFolder, locked
+
+with RunFolder(Path(sys.argv[1]), write=True) as run, locked(run.path):
+    run.store.put_note("model_of", None)
+    input()
+"""
 
 
 @pytest.fixture(scope="module")
-def served(tmp_path_factory, binary, multiclass):
+def served(tmp_path_factory, binary, multiclass, houses):
     folder = tmp_path_factory.mktemp("served")
-    for run, name in ((binary, binary.name), (multiclass, "rings"), (multiclass, "old/rings")):
+    for run, name in ((binary, binary.name), (houses, "houses"), (multiclass, "rings"), (multiclass, "old/rings")):
         shutil.copytree(run, folder / name)
     return folder
 
@@ -51,12 +65,15 @@ def test_what_if_gives_what_predict_gives(visit, server, served, cli, table, mar
     changed.loc[1, [markup.column, markup.category, "ward"]] = [2.5, markup.level, None]
     changed.to_csv(tmp_path / "rows.csv", index=False)
     printed = csv.DictReader(io.StringIO(cli("predict", served / markup.run, tmp_path / "rows.csv").stdout))
-    before, after = ([row["prediction"], figure(float(row["probability"]))] for row in printed)
+    threshold = figure(board(served / markup.run)["model_cut"])
+    before, after = ([row["prediction"], figure(float(row["probability"])), threshold] for row in printed)
     assert before != after
 
     page = visit(server.address)
     page.get_by_role("link", name=markup.run).click()
-    expect(page.locator("#prediction dd")).to_have_count(2)
+    expect(page.locator("#prediction dt")).to_have_text(
+        ["prediction", f"probability of “{markup.label}”", "decision threshold"]
+    )
     page.fill("#start-row", "7")
     page.press("#start-row", "Enter")
     expect(page.locator("#cell-0")).to_have_value(str(table.iloc[6, 0]))
@@ -76,18 +93,36 @@ def test_what_if_gives_what_predict_gives(visit, server, served, cli, table, mar
     assert files == {path: path.read_bytes() for path in served.rglob("*") if path.is_file()}
 
 
+def test_what_if_has_one_field_for_a_date_and_a_worst_row_is_explained_when_clicked(visit, server, served, house_table):
+    page = visit(f"{server.address}run?name=houses")
+    expect(page.locator("#cells label")).to_have_count(4)
+    expect(page.locator("#cell-0")).not_to_have_value("")
+    row = house_table.iloc[[int(page.input_value("#start-row")) - 1]]
+    assert page.input_value("#cell-2") == row["sold"].item()
+    page.fill("#cell-2", "24 Dec 2021")
+    wanted = load(served / "houses").predict(row.assign(sold="2021-12-24"))["prediction"].item()
+    expect(page.locator("#prediction dd")).to_have_text([figure(wanted)])
+    last = page.locator("#worst tbody tr").last
+    last.click()
+    expect(page.locator("#single-caption")).to_contain_text(f" to {last.locator('td').nth(3).text_content()}, in")
+    assert "had not seen" in page.text_content("#single-caption")
+
+
 def test_a_page_follows_its_run_and_runs_compare(visit, server, served, cli, board, listed):
     page = visit(f"{server.address}run?name=rings")
-    page.get_by_role("button", name="Score", exact=True).click()
+    page.click("th.score button")
+    page.click("th.score button")
     before = listed(page)
+    page.fill("#find", "max_depth")
+    page.evaluate("byId('find').setSelectionRange(3, 3); window.list = byId('metric').firstChild")
     page.evaluate("window.sameLoad = true")
     cli("resume", served / "rings", "--candidates", 10, "--backend", "inline")
-    expect(page.locator(".eyebrow")).to_contain_text("finished · Predicting zone from 300 rows · 10 finished")
+    expect(page.locator(".eyebrow")).to_contain_text("finished · Predicting zone from 300 rows · 10 candidates scored")
     expect(page.locator(".candidate")).to_have_count(10)
     rows = board(served / "rings")["candidates"]
     rising = [(row["id"], figure(row["score"])) for row in sorted(rows, key=lambda row: round(row["score"], 4))]
     assert listed(page) == rising != before
-    assert page.evaluate("window.sameLoad")
+    assert page.evaluate("[sameLoad, document.activeElement.selectionStart, list.isConnected]") == [True, 3, True]
 
     page.get_by_role("link", name="All runs").click()
     for name in ("rings", "old/rings"):
@@ -95,6 +130,56 @@ def test_a_page_follows_its_run_and_runs_compare(visit, server, served, cli, boa
     page.click("#compare")
     expect(page.locator("#race-expected svg").first).to_be_visible()
     assert listed(page) == [(row["id"], figure(row["score"])) for row in rows]
+    assert set(page.locator("td.run").all_text_contents()) - {"rings"} in ({"rings, old/rings"}, {"old/rings, rings"})
+    page.go_back()
+    page.click("#compare")
+    expect(page.locator("#runs-verdict")).to_be_visible()
+
+
+def test_runs_with_different_metrics_are_compared_by_one_and_get_a_verdict(
+    visit, server, served, search, table, markup
+):
+    space = 'family = "tree"\n[params]\nmax_depth = [1]\nmin_samples_leaf = [160]'
+    shutil.copytree(search("stump", table, [space], "--folds", 3, "--metric", "log_loss"), served / "stump")
+    page = visit(f"{server.address}compare?name=stump&name={quote(markup.run)}")
+    scores = [figure(load(served / name).rank_by("log_loss").winner.score) for name in ("stump", markup.run)]
+    assert page.locator("#runs .score").all_text_contents() == scores
+    assert page.text_content("#runs-verdict .lead") == f"{markup.run} wins by log_loss."
+    assert f"tree with {scores[0]}, is worse" in page.text_content("#runs-verdict")
+
+
+def test_a_killed_run_is_stopped_and_a_grid_cut_short_says_what_is_left(visit, server, served, multiclass):
+    run = shutil.copytree(multiclass, served / "cut short")
+    manifest = json.loads((run / "run.json").read_text())
+    del manifest["options"]["candidates"]
+    (run / "run.json").write_text(json.dumps(manifest))
+    page = visit(f"{server.address}run?name=cut+short")
+    expect(page.locator(".eyebrow")).to_contain_text("unfinished 6 of 10 left")
+
+    def colour():
+        return page.locator(".status").evaluate("node => getComputedStyle(node).color")
+
+    with subprocess.Popen([sys.executable, "-c", WRITER, run], stdin=subprocess.PIPE) as writer:
+        expect(page.locator(".status")).to_have_text("searching")
+        searching = colour()
+        writer.kill()
+    expect(page.locator(".status")).to_have_text("stopped")
+    assert shlex.split(page.text_content("#resume code")) == ["python", "-m", "search", "resume", str(run)]
+    assert colour() != searching
+
+
+def test_a_page_recovers_when_its_server_is_back(visit, server, served, listed):
+    page = visit(f"{server.address}run?name=old/rings", expected=("ERR_FAILED", "404"))
+    expect(page.locator("#prediction dd")).to_have_count(4)
+    page.route("**/*", lambda route: route.abort())
+    page.select_option("#metric", "log_loss")
+    expect(page.locator("#words")).to_contain_text(f"serve {served} --port {urlsplit(server.address).port}")
+    assert listed(page) == []
+    page.unroute("**/*")
+    expect(page.locator("#verdict")).to_contain_text("expect log_loss")
+    assert len(listed(page)) == 4
+    answer = page.evaluate("history.replaceState(null, '', '?name=gone'), ask('/ranking', {metric: 'accuracy'})")
+    assert answer == {"problem": "This run is not in the folder being served."}
 
 
 def test_runs_on_different_data_are_not_ranked_together(call, markup):
@@ -108,7 +193,7 @@ def test_a_run_is_shown_from_its_first_moment(call, served, multiclass):
     (young := served / "young").mkdir()
     shutil.copy(multiclass / "run.json", young)
     assert "has no results stored" in call("/run?name=young")[1]
-    with RunFolder(multiclass) as source, RunFolder(young, write=True) as run:
+    with RunFolder(multiclass) as source, locked(young), RunFolder(young, write=True) as run:
         run.store.put_arrays({name: source.store.array(name) for name in ("y", "fold_of")})
         page = call("/run?name=young")[1]
         assert "No candidate has finished." in page

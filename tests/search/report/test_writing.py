@@ -1,17 +1,16 @@
 """What a report holds and leaves out."""
 
 import math
-import re
 import shutil
 from dataclasses import replace
 
 import pytest
 
+from search.report import budget
 from search.report.writing import rebuild_report, write_report
 from search.results.folder import RunFolder
 from search.results.leaderboard import leaderboard
 
-WAITS = "left out for want of time"
 OWN_ESTIMATOR = """
 from sklearn.naive_bayes import GaussianNB
 from spaces import Space
@@ -27,34 +26,24 @@ def copy(binary, tmp_path):
 
 def test_every_run_writes_one(binary, multiclass, regression):
     for run in (binary, multiclass, regression):
-        assert "The winner is" in (run / "report.html").read_text()
+        assert "This page holds no rows" in (run / "report.html").read_text()
 
 
-@pytest.mark.parametrize(
-    ("seconds", "lasted", "waits"), [(-1, 1e5, True), (math.inf, 0.01, True), (math.inf, 1e5, False)]
-)
-def test_costly_parts_need_both_time_left_and_a_long_run(copy, seconds, lasted, waits):
-    with RunFolder(copy, write=True) as run:
-        run.store.db.execute("UPDATE records SET ended = ?", (lasted,))
+@pytest.mark.parametrize(("seconds", "waits"), [(-1, True), (math.inf, False)])
+def test_costly_parts_need_time(copy, seconds, waits):
+    with RunFolder(copy) as run:
         write_report(run, leaderboard([run]), seconds)
     page = (copy / "report.html").read_text()
-    assert (WAITS in page, 'id="shap"' not in page, 'id="tree"' not in page) == (waits,) * 3
+    assert ('id="shap"' not in page, 'id="outcomes"' not in page, 'id="tree"' not in page) == (waits,) * 3
     assert 'id="roc"' in page
 
 
-def test_without_rows_it_holds_no_cell_of_any(copy, table, tmp_path):
-    cells = {f"{cell:.5f}" for cell in table["ward"] if round(cell, 4) != cell}
-
-    def cells_in(path):
-        own = path.read_text().partition("</main>")[0]
-        return cells & set(re.findall(r'(?<=[>"])0\.\d{5}(?=[<"])|(?<=ward = )[\d.]+', own))
-
-    assert len(cells_in(full := rebuild_report(copy, tmp_path / "full.html", seconds=10))) > 100
-    assert "This page holds sample rows" in full.read_text()
-    bare = rebuild_report(copy, rows=False, seconds=10)
-    assert not cells_in(bare)
-    assert "holds no rows" in bare.read_text()
-    assert 'id="shap"' in bare.read_text()
+def test_a_model_that_there_is_no_time_to_load_is_explained_from_its_predictions(copy, monkeypatch):
+    monkeypatch.setattr(budget, "LATER_IMPORT_SECONDS", 1e6)
+    page = rebuild_report(copy, seconds=5, rows=True).read_text()
+    assert all(f'id="{chart}"' in page for chart in ("shap", "outcomes", "single"))
+    assert "Approximate values" in page
+    assert "own SHAP values" not in page
 
 
 def test_a_python_model_needs_trust_and_a_run_can_keep_no_rows(search, table):
@@ -72,7 +61,7 @@ def test_a_missing_or_damaged_model_costs_only_its_explanations(copy, loss):
         shutil.rmtree(path) if path.is_dir() else path.write_text("{")
     page = rebuild_report(copy, seconds=5).read_text()
     assert ("has not been saved" if loss == "model" else "is damaged") in page
-    assert 'id="shap"' not in page
+    assert "for the saved model" not in page
     assert 'id="tree"' in page
     assert (copy / "model").exists() == (loss != "model")
 
