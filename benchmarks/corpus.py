@@ -1,0 +1,118 @@
+"""Held-out error on the corpus: the default search beside AutoGluon and FLAML, each tool on one core.
+
+    python -m benchmarks.corpus ours:60 ours:20
+    python -m benchmarks.corpus autogluon:180 flaml:60 --python PEERS/bin/python
+
+Each result is added to benchmarks/results/corpus.jsonl as it ends, and is not measured again. Our seconds cover the
+whole command; the peers' cover their `fit` alone. With no tool named, it only prints the summary.
+"""
+
+import argparse
+import io
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import f1_score, roc_curve
+
+from benchmarks import corpus_peers
+from benchmarks.corpus_tables import METRICS, error, manifest, split
+from benchmarks.timing import search
+
+RESULTS = Path(__file__).with_name("results") / "corpus.jsonl"
+PEERS = ["autogluon:180", "flaml:60"]
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def output(argv: list[str]) -> str:
+    done = subprocess.run(argv, env=os.environ | ONE_THREAD, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{argv} exited {done.returncode}:\n{done.stderr[-2000:]}")
+    return done.stdout
+
+
+def figures(task: str, y: pd.Series, scores: np.ndarray, flagged: np.ndarray | None) -> dict[str, float]:
+    found = {"error": error(task, y.to_numpy(), scores)}
+    if task == "binary":
+        fpr, tpr, _ = roc_curve(y, scores, drop_intermediate=False)
+        found |= {"f1": f1_score(y, flagged), "tpr@1%fpr": tpr[fpr <= 0.01].max(), "recall": tpr[fpr <= 0.1].max()}
+    return found
+
+
+def ours(task: str, train: pd.DataFrame, test: pd.DataFrame, seconds: int) -> dict:
+    with tempfile.TemporaryDirectory() as folder:
+        train.to_parquet(f"{folder}/train.parquet")
+        test.to_parquet(f"{folder}/test.parquet")
+        # The held-out rows are a random share, so shuffled folds are the ones that estimate their score.
+        options = ["--target", "target", "--task", task, "--metric", METRICS[task], "--shuffle", "--time", seconds]
+        started = time.monotonic()
+        output(search("run", f"{folder}/train.parquet", *options, "--out", f"{folder}/run"))
+        found = {"seconds": time.monotonic() - started}
+        board = json.loads(output(search("leaderboard", f"{folder}/run", "--format", "json", "--top", 1)))
+        found |= {"expected": board["expected"], "recommended": board["recommended"]}
+        for model in ("winner", board["recommended"]):
+            written = output(search("predict", f"{folder}/run", f"{folder}/test.parquet", "--model", model))
+            predicted = pd.read_csv(io.StringIO(written))
+            scores = predicted.iloc[:, 0] if task == "regression" else predicted.iloc[:, 1:].squeeze(axis=1)
+            found |= figures(task, test.target, scores.to_numpy(), predicted.prediction.to_numpy())
+            found.setdefault("winner_error", found["error"])
+    return found
+
+
+def measure(tool: str, table: str) -> dict:
+    name, seconds = tool.split(":")
+    task, (train, test) = manifest().task[table], split(table)
+    if name == "ours":
+        return ours(task, train, test, int(seconds))
+    started = time.monotonic()
+    scores, flagged = getattr(corpus_peers, name)(task, train, test, int(seconds))
+    return {"seconds": time.monotonic() - started, **figures(task, test.target, scores, flagged)}
+
+
+def saved_results(path: Path) -> list[dict]:
+    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+
+def summary(results: pd.DataFrame) -> str:
+    """Each tool's error over that of the better peer, on the tables that both peers have run."""
+    errors = results.pivot_table("error", "table", "tool").reindex(columns=sorted({*results.tool, *PEERS}))
+    errors = errors.dropna(subset=PEERS)
+    ratios = errors.div(errors[PEERS].min(axis=1), axis=0)
+    by_task = np.exp(np.log(ratios).groupby(manifest().task).mean())
+    totals = {"geometric mean": np.exp(np.log(ratios).mean()), "worst": ratios.max()}
+    totals |= {"tables ahead": (ratios < 1).sum(), "tables": ratios.count()}
+    return pd.concat([ratios, by_task, pd.DataFrame(totals).T]).round(3).to_string()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("tools", nargs="*", metavar="TOOL:SECONDS")
+    parser.add_argument("--tables", nargs="+", help="default: the judge tables")
+    parser.add_argument("--python", default=sys.executable, help="of the environment that has the peers")
+    parser.add_argument("--core", type=int, default=0)
+    parser.add_argument("--results", type=Path, default=RESULTS)
+    parser.add_argument("--one", action="store_true", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    os.sched_setaffinity(0, {arguments.core})
+    if arguments.one:
+        print(json.dumps(measure(arguments.tools[0], arguments.tables[0])))
+        return
+    for table in arguments.tables or manifest().query("use == 'judge'").index:
+        for tool in arguments.tools:
+            if any((row["tool"], row["table"]) == (tool, table) for row in saved_results(arguments.results)):
+                continue
+            one = ["-m", __spec__.name, tool, "--one", "--tables", table, "--core", str(arguments.core)]
+            found = json.loads(output([arguments.python, *one]).splitlines()[-1])
+            with arguments.results.open("a") as file:
+                print(json.dumps({"tool": tool, "table": table, **found}), file=file)
+    print(summary(pd.DataFrame(saved_results(arguments.results))))
+
+
+if __name__ == "__main__":
+    main()
