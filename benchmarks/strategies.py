@@ -7,19 +7,14 @@ every fold; `random` is given both tree counts of each recipe that it draws, as 
 import argparse
 import math
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from objectives.metrics.names import LOG_LOSS
-from objectives.metrics.scoring import Score
-from objectives.tasks.unit import Record
 from search.results.folder import RunFolder
 from search.results.results import Results
-from search.schedule.planner import Costs
 from search.strategies import build_strategy
-from search.strategies.base import SearchContext
 from spaces.loading import load_spaces
 from spaces.space import Space
 
@@ -29,32 +24,27 @@ HISTORIES = (500, 2000, 5000)
 
 def replay(name: str, space: Space, records: dict, seed: int) -> list[float]:
     """The best log loss after each fit."""
-    costs = Costs({space.family.name: space.family}, 1, 1, 1)
-    if name == "coordinate":  # it draws nothing, so its seed is the point it starts from
+    if name == "coordinate":  # It draws nothing, so the seed rotates each list, and with it the starting point.
         random = np.random.default_rng(seed)
-        start = {key: values.at(random.random()) for key, values in space.recipe_params.items()}
-        space = Space(space.family.name, space.params)
-        space.family = replace(space.family, starts=(start,))
-    strategy = build_strategy(name, SearchContext([space], LOG_LOSS, costs, seed))
+        lists = {key: np.roll(values.values, random.integers(3)) for key, values in space.params.items()}
+        space = Space(space.family.name, lists)
+    strategy, _ = build_strategy(name, [space], seed, None)
     best: dict[str, float] = {}
-    while len(best) < max(BUDGETS) and (requests := strategy.ask(math.inf)):
-        for request in requests:
-            own = records[request.recipe.id]
-            strategy.tell(request, own, 1.0)
-            best[request.recipe.id] = min(record.score.value for record in own)
+    while len(best) < max(BUDGETS) and (proposal := strategy.ask([space])):
+        for request in proposal.requests:
+            best[request.recipe.id] = min(record.score.value for record in records[request.recipe.id])
+            strategy.tell(request.recipe, -best[request.recipe.id])
     return [min(list(best.values())[:budget]) for budget in BUDGETS]
 
 
 def own_cost(name: str) -> list[float]:
     """Milliseconds to propose a recipe and hear its result, over the 100 before each of HISTORIES. Scores are drawn."""
     spaces, random = load_spaces([]), np.random.default_rng(0)
-    costs = Costs({space.family.name: space.family for space in spaces}, 1000, 10, 5)
-    strategy, times = build_strategy(name, SearchContext(spaces, LOG_LOSS, costs)), []
-    for _ in range(max(HISTORIES) + 1):
+    (strategy, _), times = build_strategy(name, spaces, 0, None), []
+    for turn in range(max(HISTORIES) + 1):
         times.append(time.perf_counter())
-        (request,), loss = strategy.ask(math.inf), random.random()
-        score, candidate = Score(loss, -loss, [], {}), request.candidates[request.stops[0]]
-        strategy.tell(request, [Record(candidate, request.recipe.id, "finished", 1.0, score, early=-loss)], 1.0)
+        [request] = strategy.ask([spaces[turn % len(spaces)]]).requests
+        strategy.tell(request.recipe, random.random())
     return [10 * (times[count] - times[count - 100]) for count in HISTORIES]
 
 

@@ -25,7 +25,7 @@ class Family:
     libraries: tuple[str, ...]
     """The modules that its fits import."""
     cost: Callable[[int, int], float]
-    """Rough seconds for one typical fit on (rows, columns), used until one has been measured."""
+    """Rough seconds for one fit to the default stop on (rows, columns), used until one has been measured."""
     per_class: bool = False
     """Whether that cost comes once for each class, where there are more than two."""
     stretch: float = 1.0
@@ -50,7 +50,7 @@ class Family:
     """The parameter whose smaller values a fit passes through on its way."""
     default_stop: int = 1
     rate: str | None = None
-    """A booster's parameter that makes up for fewer stops. Its `cost` is then that of `default_stop` trees."""
+    """A booster's parameter that makes up for fewer stops."""
     together: tuple[str, ...] = ()
     """Recipes that differ only in these go to one worker, whose learner shares work between them."""
 
@@ -63,8 +63,6 @@ class Family:
 
     spaces: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """Its built-in spaces by name, with parameters as in a TOML file. The one under its own name has ranges."""
-    starts: tuple[Mapping[str, Any], ...] = ()
-    """Recipes inside its ranges that `auto` tries first, the cheapest good one leading."""
     in_auto: bool = True
     warm_up: float = 0.0
     """Seconds that a worker spends once, on imports and compilation, beyond what every family needs."""

@@ -43,7 +43,7 @@ def load_spaces(sources: Iterable[str | Path | Space]) -> list[Space]:
 
 def _open_to_a_log_target(space: Space) -> Space:
     """A built-in space of ranges leaves that choice to the table. A grid stays as it is written."""
-    return space if space.is_grid else space.narrowed("log_target", Choice(("auto",)))
+    return space if space.is_grid else space.with_values("log_target", Choice(("auto",)))
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -85,12 +85,10 @@ class Space:
         """With its parameters in the space's order."""
         return Candidate(self.family.name, {name: values[name] for name in self.params if name in values})
 
-    def narrowed(self, name: str, values: Values) -> "Space":
-        """A copy with other values for one parameter. Starting points that fall outside them take the first."""
-        space, first = copy.copy(self), {name: values.at(0)}
-        space.params = {**self.params, name: values}
-        starts = (own if name in own and own[name] in values else {**own, **first} for own in self.family.starts)
-        space.family = replace(self.family, starts=tuple(starts))
+    def with_values(self, name: str, values: Values | None) -> "Space":
+        """A copy with other values for one parameter, or without it."""
+        space = copy.copy(self)
+        space.params = {key: own for key, own in {**self.params, name: values}.items() if own is not None}
         return space
 
     def labelled_among(self, objects: dict[str, Any]) -> "Space":
@@ -114,9 +112,10 @@ class Space:
         return self.candidate({name: values.at(random.random()) for name, values in self.params.items()})
 
     def holds(self, recipe: Candidate) -> bool:
+        """A `row_share` that was added to fit the time does not take a recipe out of its space."""
         own = self.recipe_params
-        same_names = recipe.family == self.family.name and recipe.params.keys() == own.keys()
-        return same_names and all(value in own[name] for name, value in recipe.params.items())
+        same_names = recipe.family == self.family.name and recipe.params.keys() - {"row_share"} <= own.keys()
+        return same_names and all(name in recipe.params and recipe.params[name] in own[name] for name in own)
 
     def to_json(self) -> dict[str, Any]:
         """The arguments of `from_flat` that build this space again, given its `objects` and estimator."""

@@ -42,11 +42,13 @@ class Fit:
     seed: int
     threads: int = 1
     save_to: Path | None = None
-    """Set for a final fit, which has one stop: the folder in which the learner saves the model."""
+    """If set, the learner saves in this folder the model as it was at `best_stop`."""
     go_on: Callable[["Fit"], bool] = lambda fit: True
 
     scores: dict[int, np.ndarray] = field(default_factory=dict)
     seconds: dict[int, float] = field(default_factory=dict)
+    best_stop: int = 0
+    """The latest stop that was reached, unless `go_on` names a better one."""
     failure: str | None = None
     started: float = 0.0
 
@@ -65,7 +67,8 @@ class Fit:
             return False
         self.scores[stop] = scores
         self.seconds[stop] = time.perf_counter() - self.started if seconds is None else seconds
-        return stop < self.stops[-1] and self.go_on(self)
+        self.best_stop = stop
+        return self.go_on(self) and stop < self.stops[-1]
 
 
 @contextmanager

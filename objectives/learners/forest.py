@@ -48,9 +48,10 @@ class Tally:
         fit, task, classes = self.fit, self.fit.fold.task, self.fit.fold.classes
         if trees not in fit.stops:
             return True
-        if fit.save_to:
+        goes_on = fit.reach(trees, as_scores(self.total / trees, self.present, task, classes), self.seconds)
+        if fit.save_to and fit.best_stop == trees:
             Trees(task, classes, self.present, self.kept, impurity_importances(self.kept)).save(fit.save_to)
-        return fit.reach(trees, as_scores(self.total / trees, self.present, task, classes), self.seconds)
+        return goes_on
 
 
 class Forest(Learner):

@@ -115,7 +115,7 @@ def _grow(fit: Fit) -> None:
         if not fit.reach(stop, _link(fold.task, scores) if loss else probabilities(fold.task, scores)):
             break
     if fit.save_to:
-        (fit.save_to / MODEL_FILE).write_text(booster.model_to_string())
+        (fit.save_to / MODEL_FILE).write_text(booster.model_to_string(num_iteration=fit.best_stop))
 
 
 def _held_scores(booster: lightgbm.Booster) -> np.ndarray:

@@ -71,8 +71,9 @@ def _has_stops_for(grown: Fit, other: Fit) -> bool:
 def _attempted(fit: Fit) -> xgboost.Booster | None:
     with attempt(fit):
         booster = _grow(fit)
-        if fit.save_to:
-            booster.save_model(fit.save_to / MODEL_FILE)
+        if fit.save_to and not fit.failure:
+            is_whole = fit.best_stop == booster.num_boosted_rounds()
+            (booster if is_whole else booster[: fit.best_stop]).save_model(fit.save_to / MODEL_FILE)
     return None if fit.failure else booster
 
 

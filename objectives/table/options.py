@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+DEFAULT_FOLDS = 5
+
 
 @dataclass(frozen=True, kw_only=True)
 class TableOptions:
@@ -24,7 +26,7 @@ class TableOptions:
     encoding: str | None = None
     header: str | None = None
     sheet: str | None = None
-    folds: int = 5
+    folds: int | None = None
     repeats: int = 1
     seed: int = 0
     shuffle: bool = False
@@ -37,3 +39,7 @@ class TableOptions:
     holdout: str | None = None
     weight: str | None = None
     """Each row counts as many times as this column says."""
+
+    @property
+    def fold_count(self) -> int:
+        return DEFAULT_FOLDS if self.folds is None else self.folds

@@ -2,7 +2,8 @@
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,33 +16,36 @@ from objectives.prepare.preparation import Preparation
 from objectives.prepare.restoring import train_restoring
 from objectives.table.table import Table
 from objectives.tasks.folds import Folds, Prepared
-from objectives.tasks.race import Patience
 from objectives.tasks.unit import FinalFit, FoldPredictions, Request
 from spaces.candidate import Candidate
 from spaces.family import PREPARE_CHOICES, Family
+
+GoOn = Callable[[Prepared, Fit], bool]
 
 
 class Fitter:
     def __init__(self, table: Table, seed: int, families: Mapping[str, Family], objects: Mapping[str, Any]) -> None:
         self.folds, self.seed, self.families, self.objects = Folds(table, seed), seed, families, objects
 
-    def on_splits(
-        self,
-        requests: Sequence[Request],
-        splits: Sequence[int],
-        sample: int | None = None,
-        patience: Patience | None = None,
-        threads: int = 1,
-    ) -> list[FoldPredictions]:
+    def on_splits(self, requests: Sequence[Request], splits: Sequence[int], threads: int = 1) -> list[FoldPredictions]:
         """Fold by fold, so that a large table's folds are never all in memory."""
-        traces = [FoldPredictions() for _ in requests]
+        found = [FoldPredictions() for _ in requests]
         by_family: dict[str, list[tuple[Request, FoldPredictions]]] = defaultdict(list)
-        for request, trace in zip(requests, traces, strict=True):
-            by_family[request.recipe.family].append((request, trace))
-        for name, pairs in by_family.items():
+        for request, fitted in zip(requests, found, strict=True):
+            by_family[request.recipe.family].append((request, fitted))
+        for pairs in by_family.values():
             for split in splits:
-                self._on_split(self.families[name], pairs, split, sample, patience, threads)
-        return traces
+                self._on_split(pairs, split, threads)
+        return found
+
+    def until_stopped(
+        self, request: Request, split: int, go_on: GoOn, threads: int, keep_model: bool
+    ) -> FoldPredictions:
+        """One fit, which ends when `go_on` says so. The model that is kept is that of its best stop."""
+        fitted = FoldPredictions()
+        with tempfile.TemporaryDirectory() if keep_model else nullcontext() as folder:
+            self._on_split([(request, fitted)], split, threads, go_on, Path(folder) if folder else None)
+        return fitted
 
     def on_all_rows(self, task: FinalFit) -> Trained | str:
         """The model, or why it could not be fitted."""
@@ -59,35 +63,34 @@ class Fitter:
 
     def _on_split(
         self,
-        family: Family,
         pairs: list[tuple[Request, FoldPredictions]],
         split: int,
-        sample: int | None,
-        patience: Patience | None,
         threads: int,
+        go_on: GoOn = lambda prepared, fit: True,
+        save_to: Path | None = None,
     ) -> None:
-        started: list[tuple[FoldPredictions, Prepared]] = []
-        fits: list[tuple[Fit, Preparation]] = []
-        for request, trace in pairs:
+        """The requests are of one family. Each one's predictions are joined to those beside it."""
+        family = self.families[pairs[0][0].recipe.family]
+        started: list[tuple[Request, FoldPredictions, Prepared, Fit]] = []
+        for request, fitted in pairs:
             # After a failure, only the stops before it can still finish.
-            if not (stops := tuple(trace.stops) if trace.failure else request.stops):
-                trace.join(FoldPredictions({split: {}}))
+            if not (stops := tuple(fitted.stops) if fitted.failure else request.stops):
+                fitted.join(FoldPredictions({split: {}}))
                 continue
             try:
-                prepared = self.folds.get(split, family, request.recipe.params, sample)
+                prepared = self.folds.get(split, family, request.recipe.params)
                 params = self._params(request.recipe, prepared.preparation)
             except Exception as error:
-                trace.join(FoldPredictions({split: {}}, failure=describe(error)))
+                fitted.join(FoldPredictions({split: {}}, failure=describe(error)))
                 continue
-            fit = Fit(params, stops, prepared.fold, self.seed, threads)
-            if patience:
-                fit.go_on = partial(patience.go_on, prepared)
-            started.append((trace, prepared))
-            fits.append((fit, prepared.preparation))
-        tuned = train_restoring(learner_for(family), fits)
-        for (trace, prepared), (fit, _), by_stop in zip(started, fits, tuned, strict=True):
+            fit = Fit(params, stops, prepared.fold, self.seed, threads, save_to, partial(go_on, prepared))
+            started.append((request, fitted, prepared, fit))
+        tuned = train_restoring(learner_for(family), [(fit, prepared.preparation) for *_, prepared, fit in started])
+        for (request, fitted, prepared, fit), by_stop in zip(started, tuned, strict=True):
             scores = {stop: prepared.restore(scores, by_stop[stop]) for stop, scores in fit.scores.items()}
-            trace.join(FoldPredictions({split: scores}, {split: fit.seconds}, fit.failure))
+            fitted.join(FoldPredictions({split: scores}, {split: fit.seconds}, fit.failure))
+            if save_to and not fit.failure:
+                fitted.model = Trained.collect(request.candidates[fit.best_stop], by_stop[fit.best_stop], save_to)
 
     def _params(self, candidate: Candidate, preparation: Preparation) -> dict[str, Any]:
         family = self.families[candidate.family]

@@ -19,8 +19,6 @@ from spaces.family import Family
 
 CACHE_BYTES = 400_000_000
 CHECKED_ROWS = 100
-ENOUGH_OF_A_CLASS = 500
-"""To tell recipes apart on a sample."""
 
 
 def bytes_needed(rows: int, columns: int) -> int:
@@ -48,20 +46,20 @@ class Prepared(NamedTuple):
 class Folds:
     def __init__(self, table: Table, seed: int, cache_bytes: int = CACHE_BYTES) -> None:
         self.table, self.seed, self.cache_bytes = table, seed, cache_bytes
-        self.kept: OrderedDict[tuple[int | None, int | None, Plan], Prepared] = OrderedDict()
+        self.kept: OrderedDict[tuple[int | None, Plan], Prepared] = OrderedDict()
 
-    def get(self, split: int | None, family: Family, params: Mapping[str, Any], sample: int | None = None) -> Prepared:
-        """Split None is the final fit's. `sample` is the most rows to train on, and roughly the most to score."""
-        key = split, sample, Plan.of(family, params, self.table.schema)
+    def get(self, split: int | None, family: Family, params: Mapping[str, Any]) -> Prepared:
+        """Split None is the final fit's."""
+        key = split, Plan.of(family, params, self.table.schema)
         if key not in self.kept:
             self.kept[key] = self._prepare(*key)
         self.kept.move_to_end(key)
         return self.kept[key]
 
-    def _prepare(self, split: int | None, sample: int | None, plan: Plan) -> Prepared:
+    def _prepare(self, split: int | None, plan: Plan) -> Prepared:
         x, targets = self.table.x, self.table.targets
-        rows, weights = self._training_rows(split, plan, sample)
-        held = self._held_rows(split, sample)
+        rows, weights = self._training_rows(split, plan)
+        held = self._held_rows(split)
         self._make_room(bytes_needed(len(rows) + len(held), x.shape[1]))
         training = Training(
             x if len(rows) == len(x) else x[rows],
@@ -80,25 +78,18 @@ class Folds:
         while self.kept and needed + sum(prepared.bytes for prepared in self.kept.values()) > self.cache_bytes:
             self.kept.popitem(last=False)
 
-    def _training_rows(self, split: int | None, plan: Plan, sample: int | None) -> tuple[np.ndarray, np.ndarray | None]:
+    def _training_rows(self, split: int | None, plan: Plan) -> tuple[np.ndarray, np.ndarray | None]:
         """With their weights, if they need any. A user's estimator may take none."""
         targets = self.table.targets
         rows = np.arange(len(targets.y)) if split is None else targets.training_rows(split)
-        share = math.ceil(plan.row_share * len(rows))
-        if (count := min(share, sample or share)) == len(rows):
+        if (count := math.ceil(plan.row_share * len(rows))) == len(rows):
             return rows, None
         if not (targets.classes and plan.balance == "none" and plan.is_built_in):
             return in_proportion(targets, rows, count, self.seed), None
-        kept, weights = keeping_rare_classes(targets, rows, count, self.seed)
-        if count < share:  # a rare row weighs what it will in the whole fit, or penalties would seem far too harsh
-            weights *= keeping_rare_classes(targets, rows, share, self.seed)[1].min() / weights.min()
-        return kept, weights
+        return keeping_rare_classes(targets, rows, count, self.seed)
 
-    def _held_rows(self, split: int | None, sample: int | None) -> np.ndarray:
+    def _held_rows(self, split: int | None) -> np.ndarray:
         targets = self.table.targets
         if split is None:
             return np.arange(min(CHECKED_ROWS, len(targets.y)))
-        rows = targets.held_rows[split]
-        if sample and targets.task == "binary":
-            sample = max(sample, ENOUGH_OF_A_CLASS * len(rows) // np.bincount(targets.y[rows]).min())
-        return in_proportion(targets, rows, sample, self.seed) if sample and sample < len(rows) else rows
+        return targets.held_rows[split]

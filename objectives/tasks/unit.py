@@ -1,84 +1,72 @@
-"""What a worker is handed, and what it hands back."""
+"""What a worker is asked to do, and what it answers."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from objectives.metrics.scoring import Score
+from objectives.model.member import Trained
 from spaces.candidate import Candidate
 
 Status = Literal["finished", "dropped", "failed"]
 
 
 @dataclass(frozen=True)
-class Race:
-    """The ways in which an adaptive search lets a request end early."""
-
-    ends_early: bool = False
-    """End the fit when its stops no longer improve, or when later ones would not fit in `seconds_a_fit`."""
-    seconds_a_fit: float = math.inf
-    bar: float | None = None
-    """Drop the recipe if its best stop steers below this on the first folds."""
-    sample: int | None = None
-    """Only screen the recipe: one fold, on this many training rows."""
-    apart: bool = False
-    """Fit its folds side by side, each ending early by itself. There is then no bar."""
-
-
-@dataclass(frozen=True)
 class Request:
-    """One recipe, with the candidate that each of its stops answers."""
+    """One recipe, with the candidate that each of its stops (tree counts or epochs) answers."""
 
     recipe: Candidate
     candidates: Mapping[int, Candidate]
-    race: Race | None = None
+    stops_early: bool = False
+    """Whether its stops are checkpoints in a range, so that the fit may end before the last."""
+    number: int = 0
+    """Given by the race, to know the answers by. Overlapping spaces can have one recipe in two requests."""
 
     @property
     def stops(self) -> tuple[int, ...]:
         return tuple(sorted(self.candidates))
 
-    def up_to(self, last: float) -> "Request":
-        return replace(self, candidates={stop: one for stop, one in self.candidates.items() if stop <= last})
+    def only(self, stops: Collection[int]) -> "Request":
+        return replace(self, candidates={stop: self.candidates[stop] for stop in stops})
 
 
-@dataclass(frozen=True, eq=False)
-class Unit:
-    requests: tuple[Request, ...]
-    splits: tuple[int, ...] | None = None
-    """None for all of them. A unit on some splits answers with traces, for the driver to join and score."""
-    last_stop: float = math.inf
-    """Where its other folds ended: no later stop can finish."""
-    threads: int = 1
-    losses: int = 0
-    """How many workers have died or hung on it."""
+class Evidence(NamedTuple):
+    """How a candidate did on one fold. Higher is better in each field."""
 
-
-@dataclass(frozen=True, eq=False)
-class FinalFit:
-    candidate: Candidate
-    threads: int = 1
+    steering: float
+    blocks: np.ndarray
+    """The steering score on each block of the fold's rows. Rivals share the blocks, so they compare in pairs."""
+    score: float
+    """By the run's own metric."""
 
 
 @dataclass
 class FoldPredictions:
-    """A request's predictions so far, by split and stop."""
+    """What is known of a request so far. Each mapping is by split, and then by stop."""
 
     scores: dict[int, dict[int, np.ndarray]] = field(default_factory=dict)
     seconds: dict[int, dict[int, float]] = field(default_factory=dict)
     failure: str | None = None
+    evidence: dict[int, dict[int, Evidence]] = field(default_factory=dict)
+    model: Trained | None = None
+    """Where the run has a single split, the fitted model is kept, so that it needs no final fit."""
 
     def join(self, other: "FoldPredictions") -> None:
         self.scores |= other.scores
         self.seconds |= other.seconds
-        self.failure = self.failure or other.failure
+        self.evidence |= other.evidence
+        self.failure, self.model = self.failure or other.failure, self.model or other.model
 
     @property
     def stops(self) -> list[int]:
-        """Those that every split so far has reached."""
+        """The stops that every split so far has reached."""
         return sorted(set.intersection(*map(set, self.scores.values()))) if self.scores else []
+
+    def keep(self, stops: Collection[int]) -> None:
+        self.scores = {split: {stop: own[stop] for stop in stops} for split, own in self.scores.items()}
 
 
 @dataclass(frozen=True)
@@ -89,16 +77,18 @@ class Record:
     recipe: str
     status: Status
     seconds: float = 0.0
-    """What cross-validating it alone would have cost."""
+    """What its fits would have cost alone."""
     score: Score | None = None
     early: float | None = None
-    """How it steered on the folds of a race, or on the rows it was screened on. Higher is better."""
+    """Its steering score on the first fold of a race. Higher is better."""
     cause: str | None = None
     predictions: np.ndarray | None = None
     """Out of fold, in `Targets.shape`. A dropped candidate has NaN for the folds it did not reach."""
     worker: str = ""
     ended: float = 0.0
     """Seconds into the run."""
+    splits: tuple[int, ...] = ()
+    """The splits that a dropped candidate was fitted on. A later command fits only the others."""
 
     @property
     def scored(self) -> Score:
@@ -107,8 +97,61 @@ class Record:
         return self.score
 
 
-def failed(request: Request, cause: str, but: tuple[int, ...] = ()) -> list[Record]:
+@dataclass(frozen=True, eq=False)
+class CrossValidation:
+    """Fit every split and score the candidates. The answer has a list of records for each request."""
+
+    requests: tuple[Request, ...]
+    splits: tuple[int, ...]
+    threads: int = 1
+
+
+@dataclass(frozen=True, eq=False)
+class FoldFit:
+    """Fit some splits. The answer has a FoldPredictions for each request."""
+
+    requests: tuple[Request, ...]
+    splits: tuple[int, ...]
+    threads: int = 1
+
+
+@dataclass(frozen=True, eq=False)
+class RaceFit(FoldFit):
+    """A fold fit whose answer also holds the evidence that the race judges by."""
+
+
+@dataclass(frozen=True, eq=False)
+class EarlyStoppingFit(RaceFit):
+    """A recipe's first fold, which finds the stops that its other folds are fitted to."""
+
+    seconds: float = math.inf
+    """The fit ends at the last stop that it can reach in this time."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scoring:
+    """Score candidates whose folds were fitted apart. The answer has a list of records for each request."""
+
+    requests: tuple[Request, ...]
+    predictions: tuple[FoldPredictions, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class FinalFit:
+    """Fit a candidate on all rows. The answer is its model, or the reason why there is none."""
+
+    candidate: Candidate
+    threads: int = 1
+    seconds: float = 0.0
+    """What it is expected to take on one thread."""
+
+
+Task = CrossValidation | FoldFit | Scoring | FinalFit
+Answer = list[list[Record]] | list[FoldPredictions] | Trained | str
+
+
+def failed(request: Request, cause: str, but: Collection[int] = ()) -> list[Record]:
     stops = [stop for stop in request.stops if stop not in but]
-    # The stops of a raced recipe were not asked for one by one, so it fails once.
-    stops = stops[:1] if request.race and request.race.ends_early else stops
+    # Checkpoints were not asked for one by one, so their recipe fails once.
+    stops = stops[:1] if request.stops_early else stops
     return [Record(request.candidates[stop], request.recipe.id, "failed", cause=cause) for stop in stops]

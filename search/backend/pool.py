@@ -20,6 +20,8 @@ from search.errors import RunError, WorkersLost
 from spaces.errors import InputError
 
 MOST_FALSE_STARTS = 20
+TICK_SECONDS = 0.1
+"""The longest wait for an answer before the driver looks at its workers again."""
 DIED = "Its worker died: it ran out of memory, crashed or was killed."
 
 
@@ -35,7 +37,7 @@ class Answered:
 class Lost:
     task: Any
     cause: str | None
-    """None if the task had not begun, and so is not to blame."""
+    """None if the task is not to blame, as when it had not begun."""
 
 
 class Pool:
@@ -108,13 +110,16 @@ class Pool:
         if not self.launcher.alive:
             raise RunError(f"The process that starts workers has died. {self.launcher.log_tail()}")
         by_connection = {worker.connection: worker for worker in self.workers}
-        for connection in wait([*by_connection, *filter(None, [self.ray])], timeout):
+        for connection in wait([*by_connection, *filter(None, [self.ray])], min(timeout, TICK_SECONDS)):
             if self.ray and connection is self.ray:
                 self._hear_ray(self.ray)
             else:
                 yield from self._hear(by_connection[connection])  # type: ignore[index]
 
-    def abandon(self, worker: Worker, cause: str) -> list[Lost]:
+    def seconds_on_task(self, worker: Worker) -> float:
+        return time.monotonic() - worker.since
+
+    def abandon(self, worker: Worker, cause: str | None) -> list[Lost]:
         """Kill a worker. Another takes its place."""
         self._remove(worker)
         return [Lost(task, None if position else cause) for position, task in enumerate(worker.tasks)]

@@ -16,10 +16,10 @@ from objectives.sklearn.groups import Group, Planner
 from objectives.sklearn.validation import CACHE_BYTES, Validation
 from search.backend.local.cpus import granted_cpus
 from search.backend.pool import Pool
-from search.backend.ray.users_ray import take_up_ray, users_ray
+from search.backend.ray.users_ray import take_up_ray, users_ray, worth_ray
 from search.cv.remote import Remote
 from search.cv.work import Ledger, PoolWork, work_here
-from search.schedule.dispatch import dispatch
+from search.schedule.dispatch import Dispatcher
 
 DRAWN_AT_ONCE = 200
 """Of candidates without end."""
@@ -81,16 +81,10 @@ def _on_workers(validation: Validation, work: PoolWork, place: Place, values: Se
         may_join = place.backend == "auto" and users_ray() is not None
 
         def tend() -> None:
-            if pool.ray is None and (place.on_ray or (may_join and _is_worth_ray(work))):
+            if pool.ray is None and (place.on_ray or (may_join and worth_ray(work.expected_seconds_left()))):
                 take_up_ray(pool, place.address, libraries, max(0, place.n_jobs or 0) or None, warnings.warn)
             while pool.notices:
                 warnings.warn(pool.notices.pop(0), stacklevel=1)
 
         tend()
-        dispatch(pool, work, work.ledger.seconds_left, tend)
-
-
-def _is_worth_ray(work: PoolWork) -> bool:
-    from search.running.loop import worth_ray  # it brings the whole engine, which most searches here do without
-
-    return worth_ray(work.expected_seconds_left())
+        Dispatcher(pool, work).run(work.ledger.seconds_left, tend)

@@ -3,7 +3,7 @@
 import math
 import time
 import warnings
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -12,9 +12,9 @@ from objectives.sklearn.validation import Outcome, Validation
 from search.backend.pool import Answered, Lost
 from search.cv.remote import Answer, Part
 from search.errors import RunError
+from search.schedule.retries import ATTEMPTS, Retries
 
 TASK_SECONDS = 0.1
-ATTEMPTS = 2
 
 Task = tuple[Part, ...]
 
@@ -58,7 +58,7 @@ class PoolWork:
         self.groups, self.ledger, self.workers, self.fits_left = groups, ledger, workers, fits
         self.waiting: deque[Part] = deque()
         self.again: deque[Task] = deque()
-        self.attempts: Counter[tuple[int, int]] = Counter()
+        self.retries = Retries(_single_fits)
         self.seconds_a_fit: float | None = None
         self.warned: dict = {}
 
@@ -89,6 +89,7 @@ class PoolWork:
 
     def answered(self, event: Answered) -> None:
         answer: Answer = event.answer
+        self.retries.answered(event.task)
         for warning in answer.warnings:
             warnings.warn_explicit(*warning, registry=self.warned)
         if answer.error:
@@ -99,16 +100,10 @@ class PoolWork:
         self.seconds_a_fit = max(a_fit, ((self.seconds_a_fit or a_fit) + a_fit) / 2)
 
     def lost(self, event: Lost) -> None:
-        """Each candidate is tried again by itself, so that the error names the one that kills its worker."""
-        if event.cause is None:
-            self.again.append(event.task)
-            return
-        for group, splits in event.task:
-            for member, split in ((member, split) for member in group.members for split in splits):
-                self.attempts[member.candidate, split] += 1
-                if self.attempts[member.candidate, split] > ATTEMPTS:
-                    raise RunError(f"The candidate {member.params} was tried {ATTEMPTS + 1} times. {event.cause}")
-                self.again.append((Part(Group(group.steps, [member]), [split]),))
+        if not (again := self.retries.lost(event.task, event.cause)):
+            params = event.task[0].group.members[0].params
+            raise RunError(f"The candidate {params} was tried at least {ATTEMPTS} times. {event.cause}")
+        self.again.extend(again)
 
     def _next_part(self, room: float) -> Part | None:
         if not self.waiting:
@@ -120,6 +115,15 @@ class PoolWork:
         if splits[count:]:
             self.waiting.append(Part(group, splits[count:]))
         return Part(group, splits[:count])
+
+
+def _single_fits(task: Task) -> list[Task]:
+    return [
+        (Part(Group(group.steps, [member]), (split,)),)
+        for group, splits in task
+        for member in group.members
+        for split in splits
+    ]
 
 
 def _fits(task: Task) -> int:

@@ -3,15 +3,18 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from objectives.metrics.losses import Loss
 from objectives.metrics.metric import Metric
+from objectives.table.options import DEFAULT_FOLDS
 from objectives.targets import Targets
 from objectives.tasks.unit import Record
 from search.results.blend_errors import Errors, RowLosses, SquaredErrors
+from search.results.blend_limits import NOTE, BlendLimits
+from search.results.bootstrap import draw_blocks
 from search.results.results import Results
 
 LEADERS_A_FAMILY = 8
@@ -32,55 +35,54 @@ class Blend:
     """Out of fold: each fold is blended with weights found on the others."""
 
 
-def final_fit_seconds(record: Record, targets: Targets) -> float:
-    return record.seconds / targets.splits * (2 if targets.ordered else targets.folds / max(1, targets.folds - 1))
-
-
 def blend_of_run(results: Results, metric: Metric) -> Blend | None:
     """Find it within the limits that the run's time put on its final fits."""
-    limits = results.first.store.note("blend_limits") if len(results.runs) == 1 else None
-    return find_blend(results, metric, **(limits or {}))
+    limits = results.first.store.note(NOTE) if len(results.runs) == 1 else None
+    return find_blend(results, metric, BlendLimits(**(limits or {})))
 
 
-def find_blend(
-    results: Results, metric: Metric | None = None, seconds: float = math.inf, free: str | None = None
-) -> Blend | None:
-    """`seconds` limits what the members' final fits may cost, apart from `free`, which is fitted anyway."""
-    targets = results.targets
-    loss = metric if isinstance(metric, Loss) and type(metric) is not Loss else None  # squared errors have a shortcut
-    leaders = _leaders(results, loss, seconds, free)
+def find_blend(results: Results, metric: Metric | None = None, limits: BlendLimits | None = None) -> Blend | None:
+    limits = limits or BlendLimits()
+    loss = metric if isinstance(metric, Loss) and type(metric) is not Loss else None  # Squared errors have a shortcut.
+    leaders = _leaders(results, loss, limits)
     if not leaders:
         return None
-    costs = np.array([0 if record.candidate.id == free else final_fit_seconds(record, targets) for record in leaders])
+    costs = np.array([limits.cost(record, results.targets) for record in leaders])
+    is_free = np.array([record.candidate.id in limits.free for record in leaders])
+    targets = _in_several_folds(results.targets)
     fits = targets.splits * len({record.recipe for record in results.records.values()})
+    most = int(np.clip(fits // FITS_A_MEMBER, 2, MOST_MEMBERS))
     stack = np.stack(results.predictions_of(leaders)[:])
     errors_on = RowLosses(targets, stack, loss).on if loss else SquaredErrors(targets, stack).on
-
-    def choose(splits: Sequence[int]) -> np.ndarray:
-        return _greedy(errors_on(splits), costs, seconds, int(np.clip(fits // FITS_A_MEMBER, 2, MOST_MEMBERS)))
-
     blended = np.full(targets.shape, np.nan)
     for split, rows in enumerate(targets.held_rows):
         repeat = split // targets.folds
         own = range(repeat * targets.folds, split if targets.ordered else (repeat + 1) * targets.folds)
-        others = [other for other in own if other != split]
-        blended[repeat, rows] = np.tensordot(choose(others), stack[:, repeat, rows], 1)
-    weights = choose(range(targets.splits))
+        others = errors_on([other for other in own if other != split])
+        # The free ones were picked with every fold in view, so a fold's own choice must not favour them.
+        weights = _greedy(others, costs, limits.seconds + costs[is_free].sum(), most)
+        blended[repeat, rows] = np.tensordot(weights, stack[:, repeat, rows], 1)
+    weights = _greedy(errors_on(range(targets.splits)), np.where(is_free, 0, costs), limits.seconds, most)
     order = [position for position in np.argsort(-weights, kind="stable") if weights[position]]
     blended = np.clip(blended, 0, 1) if targets.classes else blended
     return Blend({leaders[position].candidate.id: float(weights[position]) for position in order}, blended)
 
 
-def _leaders(results: Results, loss: Loss | None, seconds: float, free: str | None) -> Sequence[Record]:
+def _in_several_folds(targets: Targets) -> Targets:
+    """The held-out rows of a single split are divided, so that the blend's weights are cross-validated there too."""
+    if targets.folds > 1:
+        return targets
+    return replace(targets, fold_of=np.where(targets.fold_of < 0, -1, draw_blocks(targets).block % DEFAULT_FOLDS))
+
+
+def _leaders(results: Results, loss: Loss | None, limits: BlendLimits) -> Sequence[Record]:
     """The best few recipes of each family, each at its best stop. Every family's best comes before any second best."""
     if loss:
         ranked = results.ranked(loss)
     else:
         ranked = sorted(results.with_status("finished"), key=lambda one: (-one.scored.tie_break, one.candidate.id))
     finished = [record for record in ranked if record.candidate.id in results.kept]
-    if seconds < math.inf:
-        targets = results.targets
-        finished = [one for one in finished if one.candidate.id == free or final_fit_seconds(one, targets) <= seconds]
+    finished = [record for record in finished if limits.allows(record, results.targets)]
     places: Counter[str] = Counter()
     placed: dict[str, tuple[int, Record]] = {}
     for record in finished:

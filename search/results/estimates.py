@@ -7,7 +7,7 @@ import numpy as np
 
 from objectives.metrics.metric import Draws, Metric, Resampled
 from objectives.metrics.own import Own
-from objectives.tasks.race import race_splits
+from objectives.tasks.evidence import race_order
 from objectives.tasks.unit import Record
 from search.results.bootstrap import draw_blocks, draws_over, resample, resample_folds, widening
 from search.results.folder import RunFolder
@@ -143,17 +143,18 @@ def _replay_choice(metric: Metric, resampled: Resampled, eligible: np.ndarray, s
 
 
 def _luck_of_surviving(results: Results, metric: Metric, survivors: Sequence[Record], draws: Draws) -> float:
-    """Survivors of a race were lucky on its folds. A replay there with and without the dropped measures it."""
-    dropped = [record for record in results.with_status("dropped") if record.candidate.id in results.kept]
+    """Survivors of a race were lucky on its first fold. A replay there with and without the dropped measures it."""
+    raced = (record for record in results.with_status("dropped") if record.early is not None)
+    dropped = [record for record in raced if record.candidate.id in results.kept]
     if not dropped or isinstance(metric, Own):
         return 0.0
-    targets, raced = results.targets, race_splits(results.targets)
-    # Like is compared with like: one stop of each recipe, the best on the race's folds.
+    targets = results.targets
+    # Like is compared with like: one stop of each recipe, the best on that fold.
     by_early = sorted(survivors, key=lambda record: record.early or 0.0)
     best_stops = list({record.recipe: record for record in by_early}.values())
     entrants = [*best_stops, *_leaders_and_sample(dropped, len(survivors))]
-    repeat, folds = raced[0] // targets.folds, [split % targets.folds for split in raced]
-    on_race = replace(targets, fold_of=np.where(np.isin(targets.fold_of[repeat], folds), 0, -1)[None], ordered=False)
+    repeat, fold = divmod(race_order(targets)[0], targets.folds)
+    on_race = replace(targets, fold_of=np.where(targets.fold_of[repeat] == fold, 0, -1)[None], ordered=False)
     predictions = [results.predictions(record.candidate.id)[repeat : repeat + 1] for record in entrants]
     resampled, everyone = resample(metric, on_race, predictions, draws), np.ones(len(entrants), bool)
     alone, with_dropped = (
@@ -162,4 +163,4 @@ def _luck_of_surviving(results: Results, metric: Metric, survivors: Sequence[Rec
     )
     if not (len(alone) and len(with_dropped)):
         return 0.0
-    return max(0.0, metric.sign * (alone.mean() - with_dropped.mean())) * len(raced) / targets.folds
+    return max(0.0, metric.sign * (alone.mean() - with_dropped.mean())) / targets.folds

@@ -5,6 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ CREATE TABLE IF NOT EXISTS records (
     merit REAL, score TEXT, early REAL, cause TEXT, worker TEXT, ended REAL);
 CREATE TABLE IF NOT EXISTS predictions (id TEXT PRIMARY KEY, dtype TEXT, content BLOB);
 CREATE TABLE IF NOT EXISTS arrays (name TEXT PRIMARY KEY, content BLOB);
+CREATE TABLE IF NOT EXISTS partial_fits (id TEXT PRIMARY KEY, splits TEXT);
 CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, content TEXT);
 """
 READ = """'[' || params || ',' || coalesce(score, 'null') || ']',
@@ -81,11 +83,13 @@ class Store:
         parts = [
             (name, values.dtype.str, part) for id_, values in predicted for name, part in _parts(id_, values.tobytes())
         ]
+        partial = [(one.candidate.id, json.dumps(one.splits)) for one in records if one.splits]
         self.writer.write(
             ("INSERT OR REPLACE INTO records VALUES (?,?,?,?,?,?,?,?,?,?,?,?)", [_row(one, sign) for one in records]),
             # A reader may still want the predictions that are replaced, so for now they lose only their id.
             (f"UPDATE predictions SET id = NULL WHERE id {PARTS_OF}", [(id_,) for id_, _ in predicted]),
             ("INSERT OR REPLACE INTO predictions VALUES (?,?,?)", parts),
+            ("INSERT OR REPLACE INTO partial_fits VALUES (?,?)", partial),
         )
 
     def thin(self, most: int) -> None:
@@ -104,6 +108,18 @@ class Store:
         with self._decoding():
             parsed = json.loads(f"[{','.join(row[0] for row in rows)}]")  # twice as quick as row by row
             return [_record(*own, *row[1:]) for own, row in zip(parsed, rows, strict=True)]
+
+    def records_with_splits(self) -> list[Record]:
+        """Each dropped one also says which splits it was fitted on. Format 1 did not store that."""
+        has_table = "partial_fits" in self._tables()
+        splits = dict(self.db.rows("SELECT id, splits FROM partial_fits") if has_table else [])
+        with self._decoding():
+            return [
+                replace(one, splits=tuple(json.loads(splits.get(one.candidate.id, "[]"))))
+                if one.status == "dropped"
+                else one
+                for one in self.records()
+            ]
 
     def version(self) -> list[int]:
         """This changes whenever a record is added or replaced."""

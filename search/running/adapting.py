@@ -1,8 +1,6 @@
 """Settling what a space leaves to the table."""
 
-import copy
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -28,13 +26,7 @@ def adapt_spaces(spaces: Sequence[Space], table: Table, metric: Metric) -> list[
 
 
 def _with_log_target(space: Space, values: tuple[bool, ...]) -> Space:
-    if values:
-        return space.narrowed("log_target", Choice(values))
-    plain = copy.copy(space)
-    plain.params = {name: own for name, own in space.params.items() if name != "log_target"}
-    starts = ({name: own for name, own in start.items() if name != "log_target"} for start in space.family.starts)
-    plain.family = replace(space.family, starts=tuple(starts))
-    return plain
+    return space.with_values("log_target", Choice(values) if values else None)
 
 
 def _log_target_values(table: Table, metric: Metric) -> tuple[bool, ...]:

@@ -11,17 +11,21 @@ from typing import Any
 
 from search.backend.pool import Pool
 from search.backend.ray.joining import join_cluster
+from search.backend.ray.users_ray import RAY_ABOVE_SECONDS
 from search.errors import RunError, WorkersLost
 from search.libraries import library_versions
 from search.observer import Observer
-from search.results.folder import MANIFEST, RunFolder, check_vacant, locked, write_manifest
+from search.results.folder import MANIFEST, REPORT, RunFolder, check_vacant, locked, write_manifest
 from search.results.leaderboard import Leaderboard
-from search.running.finish import finish, leave_unfinished, write_report_in_time
-from search.running.loop import Search
+from search.running.finish import FolderOutputs
+from search.running.loop import Search, SearchContext
 from search.running.manifest import describe_run, set_up_again
-from search.running.options import Options
+from search.running.monitor import Monitor
+from search.running.options import GRIDS, Options
 from search.running.setup import Setup, early_modules, set_up
 from search.running.urls import without_secrets
+from search.schedule.budget import Budget
+from search.strategies import build_strategy
 from search.text import duration
 from spaces.errors import InputError
 from spaces.loading import load_spaces
@@ -89,27 +93,36 @@ def resume_run(
 
 
 def _search(setup: Setup, run: RunFolder, observer: Observer, started: float) -> Outcome:
-    options = setup.options
-    deadline = started + (options.time or math.inf)
-    local = options.backend != "ray" and not options.address
+    options, outputs = setup.options, FolderOutputs(setup, run, observer)
+    budget, on_ray = Budget(options.time, started), bool(options.backend == "ray" or options.address)
     run.keep_table(setup.table)
-    with Pool(setup.evaluator, setup.workers, early_modules(setup.spaces), local) as pool:
+    context = SearchContext(
+        setup.spaces, setup.metric, setup.table.targets, setup.costs(), setup.machine, options.fit_timeout
+    )
+    with Pool(setup.evaluator, setup.workers, early_modules(setup.spaces), local=not on_ray) as pool:
+        strategy = build_strategy(options.strategy or "auto", setup.spaces, options.seed, options.candidates)
+        search = Search(context, strategy, outputs.history(), budget, pool, outputs)
+        monitor, set_up_seconds = Monitor(setup, search, observer), budget.elapsed()
         try:
-            search = Search(setup, run, pool, observer, started)
-            if not search.search() and options.strategy == "grid":
-                _say_what_is_left(search, observer)
-            board = finish(setup, run, pool, observer, deadline)
+            if on_ray:
+                pool.start_ray(options.address, options.cpus)
+            is_complete = search.run(monitor.tick, monitor.end_search)
             pool.close()
-            if not board.candidates:
-                raise RunError(_why_nothing_finished(search, board))
-            write_report_in_time(run, board, observer, deadline)
+            if not outputs.board.candidates:
+                raise RunError(_why_nothing_finished(setup, search, outputs.board, set_up_seconds, run.path))
+            if not is_complete and options.strategy in GRIDS:
+                _say_what_is_left(search, observer, run.path)
+            outputs.write_report(budget.for_report())
         except KeyboardInterrupt as interrupt:
             pool.close()
             observer.say(f"Stopped. What had finished is kept. Go on with: python -m search resume {run.path}")
-            return Outcome(run.path, leave_unfinished(setup, run), interrupt)
+            search.stop()
+            if (run.path / REPORT).exists():  # That of an earlier command would no longer match the leaderboard.
+                outputs.write_report(0.0)
+            return Outcome(run.path, outputs.board, interrupt)
         except WorkersLost as error:
             raise RunError(f"{error} What had finished is kept: python -m search resume {run.path}") from None
-    return Outcome(run.path, board)
+    return Outcome(run.path, outputs.board)
 
 
 def _state(setup: Setup, observer: Observer) -> None:
@@ -151,24 +164,25 @@ def _disk_errors(path: Path) -> Iterator[None]:
         ) from None
 
 
-def _say_what_is_left(search: Search, observer: Observer) -> None:
-    total = min(search.setup.options.candidates or math.inf, sum(space.size for space in search.setup.spaces))
+def _say_what_is_left(search: Search, observer: Observer, path: Path) -> None:
+    total = int(search.race.strategy.size)
     observer.say(
-        f"The time was up with {total - search.counts.total():,} of {total:,} candidates left. "
-        f"Finish them with: python -m search resume {search.run.path}"
+        f"The time was up with {total - len(search.race.settled):,} of {total:,} candidates left. "
+        f"Finish them with: python -m search resume {path}"
     )
 
 
-def _why_nothing_finished(search: Search, board: Leaderboard) -> str:
+def _why_nothing_finished(setup: Setup, search: Search, board: Leaderboard, set_up_seconds: float, path: Path) -> str:
     if board.failures:
         causes = "\n".join(f"  {failure['count']:,} with {failure['cause']}" for failure in board.failures[:5])
         return f"No candidate finished. Those that were tried failed:\n{causes}"
-    setup, costs = search.setup, search.costs
-    cheapest = min(costs.of_recipe(name) * 1.5 + family.warm_up for name, family in setup.families.items())
-    needed = math.ceil(
-        max(2 * search.budget, 3 + search.set_up_seconds + cheapest + (8 if setup.options.backend == "ray" else 0))
+    costs, seconds = search.context.costs, search.budget.seconds
+    cheapest = min(
+        costs.of_default_fit(name) * (costs.splits + 2) + costs.of_preparing(name) for name in costs.families
     )
+    starting = set_up_seconds + (RAY_ABOVE_SECONDS if setup.options.backend == "ray" else 0)
+    needed = math.ceil(2 * max(seconds, starting + cheapest))
     return (
-        f"No candidate finished in {duration(search.budget)}. Starting and cross-validating one needs roughly "
-        f"{duration(needed)}: python -m search resume {search.run.path} --time {needed}s"
+        f"No candidate finished in {duration(seconds)}. Starting and cross-validating one needs roughly "
+        f"{duration(needed)}: python -m search resume {path} --time {needed}s"
     )

@@ -1,80 +1,73 @@
-"""Fitting the winner and the blend's members on every row: the time that it gets, and the work."""
+"""Fitting the winner and the blend's members on every row: what that will cost, and the tasks."""
 
-import math
 from collections import deque
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
 from objectives.model.member import Trained
-from objectives.tasks.unit import FinalFit, Record
-from search.backend.pool import Answered, Lost
-from search.results.blend import final_fit_seconds
-from search.results.results import best_of
-from search.running.setup import Setup
-
-BLEND_SHARE = 0.05
-MARGIN = 1.3
-
-
-class Allowance(NamedTuple):
-    winner: Record
-    seconds: float
-    """On the clock, for all the final fits."""
-    for_members: float
-    """Workers' seconds, for all but the winner."""
-    threads: int
-    """The winner's. With more than one, it is fitted before the others and not beside them."""
-
-
-def final_fits(setup: Setup, records: Iterable[Record | None]) -> Allowance | None:
-    """For the best of the records. None if none has finished."""
-    if not (winner := best_of(setup.metric, records)):
-        return None
-    machine, family = setup.machine, setup.families[winner.candidate.family]
-    seconds, share = final_fit_seconds(winner, setup.table.targets), BLEND_SHARE * (setup.options.time or 0)
-    if seconds > 2 * share and (threads := machine.threads(family, seconds)) > 1:
-        alone = MARGIN * seconds / machine.speed_up(family)
-        return Allowance(winner, alone + share / 2, share / 2 * machine.workers, threads)
-    return Allowance(winner, max(MARGIN * seconds, share), max(seconds, share) * machine.workers - seconds, 1)
+from objectives.tasks.unit import Answer, FinalFit, Record, Task
+from search.results.blend_limits import BlendLimits
+from search.schedule.budget import Budget
+from search.schedule.costs import Costs
 
 
 class FinalFits:
-    """Work for the pool. The winner goes first, then the slowest."""
+    """A source of tasks for the scheduler."""
 
-    def __init__(self, winner: Record, threads: int) -> None:
-        self.waiting = deque([FinalFit(winner.candidate, threads)])
-        self.seconds = {winner.candidate.id: winner.seconds}
-        self.holds_every_cpu = False
+    def __init__(self, costs: Costs, budget: Budget, workers: int, held_out_models: Mapping[str, Trained]) -> None:
+        """`held_out_models` were fitted on the training rows of a single split. They serve if a refit would be late."""
+        self.costs, self.budget, self.workers, self.held_out_models = costs, budget, workers, held_out_models
+        self.waiting: deque[FinalFit] = deque()
+        self.asked: set[str] = set()
         self.trained: dict[str, Trained] = {}
         self.causes: dict[str, str] = {}
 
-    def add(self, records: Iterable[Record]) -> None:
-        for record in sorted(records, key=lambda record: -record.seconds):
-            if record.candidate.id not in self.seconds:
-                self.seconds[record.candidate.id] = record.seconds
-                self.waiting.append(FinalFit(record.candidate))
+    @property
+    def models(self) -> dict[str, Trained]:
+        return {**self.held_out_models, **self.trained}
 
-    def next_task(self) -> FinalFit | None:
-        if self.holds_every_cpu or not self.waiting:
-            return None
-        self.holds_every_cpu = self.waiting[0].threads > 1
-        return self.waiting.popleft()
+    def expected_seconds(self, winner: Record | None, members: Sequence[Record]) -> float:
+        """On the clock, for the winner and for as many members as the search should give up time for."""
+        # A refit after a single split adds only the held-out rows, so it is worth only as large a share of the time.
+        most = self.budget.most_for_members * (self.costs.final_fit_share - 1) / 0.25
+        needed = [winner] if winner and winner.candidate.id not in self.models else []
+        for record in (*filter(None, [winner]), *members):
+            is_new = record.candidate.id not in self.trained and all(record is not one for one in needed)
+            if is_new and self._seconds([*needed, record]) <= max(most, self._seconds(needed)):
+                needed.append(record)
+        return self._seconds(needed)
 
-    def expected_seconds(self, task: FinalFit) -> float:
-        return math.inf
+    def blend_limits(self, winner: Record) -> BlendLimits:
+        seconds, free = self.budget.for_final_fits(), sorted({winner.candidate.id, *self.models})
+        for_winner = 0.0 if winner.candidate.id in self.models else self.costs.of_final_fit(winner)
+        preparing = {name: self.costs.of_preparing(name) for name in self.costs.families}
+        return BlendLimits(max(0.0, max(seconds, for_winner) * self.workers - for_winner), free, seconds, preparing)
 
-    def hung_after(self, task: FinalFit) -> float:
-        return 60 + 20 * max(self.seconds.values())
+    def add(self, records: Sequence[Record]) -> None:
+        """The slowest go first. Those that have a held-out model are refitted only if there is time for it."""
+        new = [record for record in records if record.candidate.id not in self.asked]
+        chosen = [record for record in new if record.candidate.id not in self.held_out_models]
+        for record in new:
+            is_optional = record.candidate.id in self.held_out_models
+            if is_optional and self._seconds([*chosen, record]) <= self.budget.for_final_fits():
+                chosen.append(record)
+        for record in sorted(chosen, key=self.costs.of_final_fit, reverse=True):
+            self.asked.add(record.candidate.id)
+            self.waiting.append(FinalFit(record.candidate, seconds=self.costs.of_final_fit(record)))
 
-    def answered(self, event: Answered) -> None:
-        self.holds_every_cpu = False
-        if isinstance(event.answer, Trained):
-            self.trained[event.task.candidate.id] = event.answer
+    def next_task(self) -> Task | None:
+        return self.waiting.popleft() if self.waiting else None
+
+    def answered(self, task: Task, answer: Answer, worker: str, seconds: float) -> list[Task]:
+        if isinstance(answer, Trained):
+            self.trained[answer.candidate.id] = answer
         else:
-            self.causes[event.task.candidate.id] = f"Its final fit failed with {event.answer}."
+            self.failed(task, f"Its final fit failed with {answer}.")
+        return []
 
-    def lost(self, event: Lost) -> None:
-        self.holds_every_cpu = False
-        if event.task.candidate.id not in self.causes:
-            self.waiting.appendleft(event.task)
-        self.causes[event.task.candidate.id] = event.cause or ""
+    def failed(self, task: Task, cause: str) -> None:
+        assert isinstance(task, FinalFit)
+        self.causes[task.candidate.id] = cause
+
+    def _seconds(self, records: Sequence[Record]) -> float:
+        each = [self.costs.of_final_fit(record) for record in records]
+        return max(*each, sum(each) / self.workers) if each else 0.0

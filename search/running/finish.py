@@ -1,80 +1,89 @@
-"""What follows a search: the leaderboard, the final fits, the holdout and the report."""
+"""Where a search's results go: the store, the leaderboard, the models, the holdout's score and the report."""
 
-import time
-from collections.abc import Mapping
-from dataclasses import replace
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+
+import numpy as np
 
 from objectives.metrics.names import saved_metric
-from objectives.model.model import Ensemble, ModelFolder, write_model
+from objectives.model.member import Trained
+from objectives.model.model import ModelFolder, write_model
 from objectives.model.verdict import verdict
-from search.backend.pool import Pool
+from objectives.tasks.unit import Record
 from search.files import replacing, write_whole
 from search.observer import Observer
+from search.results import blend_limits
+from search.results.blend_limits import BlendLimits
 from search.results.folder import LEADERBOARD, MODEL, RunFolder
 from search.results.formats import as_csv
 from search.results.leaderboard import Leaderboard, build_leaderboard, cache_leaderboard
 from search.results.results import Results
-from search.running.final_fits import Allowance, FinalFits, final_fits
-from search.running.loop import CLOSING_SECONDS
 from search.running.setup import Setup
-from search.schedule.dispatch import dispatch, feed
+from search.strategies.history import History
 
-GRACE_SECONDS = 0.9
-
-
-def write_leaderboard(setup: Setup, results: Results, final: Allowance | None) -> Leaderboard:
-    run, limits = results.first, None
-    if setup.options.time and final:
-        limits = {"seconds": final.for_members, "free": final.winner.candidate.id}
-    run.store.put_note("blend_limits", limits)
-    board = build_leaderboard(results, setup.metric)
-    write_whole(run.path / LEADERBOARD, as_csv(board, None))
-    cache_leaderboard(run, board)
-    return board
+THINNINGS = 20
+"""Predictions are thinned each time a twentieth of the disk budget has been written, and leave that much room."""
 
 
-def leave_unfinished(setup: Setup, run: RunFolder) -> Leaderboard:
-    results = Results([run])
-    return write_leaderboard(setup, results, final_fits(setup, results.records.values()))
+class FolderOutputs:
+    board: Leaderboard
+    """The latest that was written."""
 
+    def __init__(self, setup: Setup, run: RunFolder, observer: Observer) -> None:
+        self.setup, self.run, self.observer = setup, run, observer
+        self.bytes_since_thinning = 0
 
-def finish(setup: Setup, run: RunFolder, pool: Pool, observer: Observer, deadline: float) -> Leaderboard:
-    results = Results([run])
-    if not (final := final_fits(setup, results.records.values())):
-        return write_leaderboard(setup, results, None)
-    fits = FinalFits(final.winner, final.threads)
-    pool.local = True  # a trial that was stopped at the deadline takes seconds to come back
-    feed(pool, fits)  # the winner is fitted while the leaderboard is worked out
-    board = write_leaderboard(setup, results, final)
-    fits.add(results.records[id_] for ensemble in board.ensembles.values() for id_ in ensemble.weights)
-    dispatch(pool, fits, lambda: deadline + GRACE_SECONDS - time.monotonic())
-    saved = _save_models(setup, run, board.ensembles, fits, observer)
-    if "winner" in saved and setup.table.holdout:
-        model = ModelFolder(run.path / MODEL).load(trust=True)
-        x, y = setup.table.holdout
-        holdout = {"id": board.candidates[0].id, **verdict(setup.metric, model, y, model.scores(x))}
-        run.store.put_note("holdout", holdout)
-        cache_leaderboard(run, board := replace(board, holdout=holdout))
-    return board
+    def history(self) -> History:
+        def predictions(id_: str) -> np.ndarray | None:
+            return self.run.store.predictions([id_], self.setup.table.targets.shape).get(id_)
 
+        return History(self.run.store.records_with_splits(), predictions)
 
-def write_report_in_time(run: RunFolder, board: Leaderboard, observer: Observer, deadline: float) -> None:
-    try:
-        from search.report.writing import write_report
+    def store(self, records: Sequence[Record]) -> None:
+        self.run.store.add(records, self.setup.metric.sign)
+        self.bytes_since_thinning += sum(one.predictions.nbytes for one in records if one.predictions is not None)
+        if self.bytes_since_thinning > (step := self.setup.options.disk * 1_000_000 // THINNINGS):
+            self.run.store.thin((THINNINGS - 1) * step // (8 * math.prod(self.setup.table.targets.shape)))
+            self.bytes_since_thinning = 0
 
-        write_report(run, board, deadline - CLOSING_SECONDS / 2 - time.monotonic())
-    except Exception as error:  # the run is whole without it
-        observer.say(f"The report could not be written ({error!r}). Try again with: python -m search report {run.path}")
+    def rank(self, limits: BlendLimits | None) -> list[Record]:
+        self.run.store.put_note(blend_limits.NOTE, limits and asdict(limits))
+        self.board = build_leaderboard(results := Results([self.run]), self.setup.metric)
+        write_whole(self.run.path / LEADERBOARD, as_csv(self.board, None))
+        cache_leaderboard(self.run, self.board)
+        ids = dict.fromkeys(id_ for ensemble in self.board.ensembles.values() for id_ in ensemble.weights)
+        return [results.records[id_] for id_ in ids]
 
+    def save(self, models: Mapping[str, Trained], causes: Mapping[str, str]) -> None:
+        saved = {}
+        for name, ensemble in self.board.ensembles.items():
+            if missing := [id_ for id_ in ensemble.weights if id_ not in models]:
+                cause = causes.get(missing[0], "The time was up.")
+                self.observer.say(f"The {name} is not saved. {cause} `predict` and `export` fit it when they need it.")
+            else:
+                saved[name] = ensemble
+        wanted = {id_ for ensemble in self.board.ensembles.values() for id_ in ensemble.weights}
+        members = [model for id_, model in models.items() if id_ in wanted]
+        with replacing(self.run.path / MODEL) as folder:
+            write_model(folder, self.setup.table.schema, saved_metric(self.setup.metric), saved, members)
+        self.run.store.put_note("model_of", self.run.store.version())
+        self._score_holdout("winner" in saved)
 
-def _save_models(
-    setup: Setup, run: RunFolder, ensembles: Mapping[str, Ensemble], fits: FinalFits, observer: Observer
-) -> Mapping[str, Ensemble]:
-    saved = {name: ensemble for name, ensemble in ensembles.items() if ensemble.weights.keys() <= fits.trained.keys()}
-    for name in ensembles.keys() - saved.keys():
-        cause = next((fits.causes[id_] for id_ in ensembles[name].weights if id_ in fits.causes), "The time was up.")
-        observer.say(f"The {name} is not saved. {cause} `predict` and `export` will fit it when they need it.")
-    with replacing(run.path / MODEL) as folder:
-        write_model(folder, setup.table.schema, saved_metric(setup.metric), saved, list(fits.trained.values()))
-    run.store.put_note("model_of", run.store.version())
-    return saved
+    def write_report(self, seconds: float) -> None:
+        try:
+            from search.report.writing import write_report
+
+            write_report(self.run, self.board, seconds)
+        except Exception as error:  # The run is whole without it.
+            command = f"python -m search report {self.run.path}"
+            self.observer.say(f"The report could not be written ({error!r}). Try again with: {command}")
+
+    def _score_holdout(self, is_saved: bool) -> None:
+        if is_saved and self.setup.table.holdout:
+            model = ModelFolder(self.run.path / MODEL).load(trust=True)
+            x, y = self.setup.table.holdout
+            holdout = {"id": self.board.candidates[0].id, **verdict(self.setup.metric, model, y, model.scores(x))}
+            self.run.store.put_note("holdout", holdout)
+            self.board = replace(self.board, holdout=holdout)
+            cache_leaderboard(self.run, self.board)

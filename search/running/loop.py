@@ -1,137 +1,137 @@
-"""One command's search: it keeps the clock, stores what arrives, and decides when Ray Tune takes over."""
+"""One command's search, from the first proposal to the last final fit. The tests also drive it with a false clock."""
 
 import math
-import time
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
 
+from objectives.metrics.metric import Metric
+from objectives.model.member import Trained
+from objectives.targets import Targets
 from objectives.tasks.unit import Record
 from search.backend.pool import Pool
-from search.backend.ray.demand import Demand
-from search.backend.ray.users_ray import take_up_ray
-from search.observer import Observer, Progress
+from search.results.blend_limits import BlendLimits
 from search.results.estimates import MOST_CELLS
-from search.results.folder import RunFolder
-from search.running.final_fits import Allowance, final_fits
-from search.running.setup import Setup
-from search.schedule.dispatch import dispatch
-from search.schedule.planner import UNIT_SECONDS, UNIT_SECONDS_A_WORKER
-from search.schedule.work import SearchWork
-from search.strategies import build_strategy
-from search.strategies.base import SearchContext
+from search.running.final_fits import FinalFits
+from search.schedule.budget import Budget
+from search.schedule.costs import SECONDS_A_CELL, Costs
+from search.schedule.dispatch import Dispatcher
+from search.schedule.scheduler import Scheduler
+from search.schedule.threads import Machine
+from search.strategies.allocation import Allocation
+from search.strategies.base import Rules, Strategy
+from search.strategies.history import History
+from search.strategies.race import Race
+from search.strategies.standings import Standings
+from spaces.space import Space
 
-RAY_ABOVE_SECONDS = 10.0
-REPORT_SHARE, MOST_REPORT_SECONDS = 0.04, 5.0
-CLOSING_SECONDS = 0.5
-SECONDS_A_CELL = 1e-7
-"""Of stored predictions, to estimate from."""
-PREPARING_SECONDS_A_CELL = 1e-7
-"""Of the table, to prepare and bin it for a final fit."""
+RANKED_BESIDE = 20
+"""The blend, the baseline and the saved threshold cost about as much to rank as this many more candidates."""
 
 
-def worth_ray(seconds_left: float, warm_up: float = 0.0) -> bool:
-    """Ray's start costs several seconds, and its workers must repeat any warm-up that local ones have done."""
-    return seconds_left > RAY_ABOVE_SECONDS * (1 + warm_up)
+class Outputs(Protocol):
+    """Where a search's results go."""
+
+    def store(self, records: Sequence[Record]) -> None: ...
+
+    def rank(self, limits: BlendLimits | None) -> list[Record]:
+        """Write the leaderboard. Returns the candidates that its models are made of, the weightiest first."""
+
+    def save(self, models: Mapping[str, Trained], causes: Mapping[str, str]) -> None:
+        """Write those models. `causes` says why any of them could not be fitted."""
+
+
+@dataclass(frozen=True)
+class SearchContext:
+    """What is searched, and on what."""
+
+    spaces: Sequence[Space]
+    metric: Metric
+    targets: Targets
+    costs: Costs
+    machine: Machine
+    fit_timeout: float | None = None
 
 
 class Search:
-    def __init__(self, setup: Setup, run: RunFolder, pool: Pool, observer: Observer, started: float) -> None:
-        self.setup, self.run, self.pool, self.observer, self.started = setup, run, pool, observer, started
-        options, history = setup.options, run.store.records()
-        self.budget = options.time or math.inf
-        self.costs = setup.costs()
-        context = SearchContext(
-            setup.spaces,
-            setup.metric,
-            self.costs,
-            options.seed,
-            options.candidates,
-            self.budget,
-            history,
-            setup.machine,
-        )
-        self.strategy = build_strategy(options.strategy or "auto", context)
-        self.work = SearchWork(
-            self.strategy,
-            setup.evaluator,
-            self.costs,
-            self._keep,
-            self.seconds_left,
-            options.fit_timeout,
-            setup.machine,
-        )
-        self.share_before = self.strategy.share_done or 0.0
-        self.seconds_before = max((record.ended for record in history), default=0.0)
-        self.counts: Counter[str] = Counter()
-        self.final: Allowance | None = None
-        self.cells = math.prod(setup.table.targets.shape)
-        self.demand = Demand(pool) if options.address else None
-        self.bytes_since_thinning = 0
-        self.set_up_seconds = time.monotonic() - started
-        self._count(history)
+    def __init__(
+        self,
+        context: SearchContext,
+        strategy: tuple[Strategy, Rules],
+        history: History,
+        budget: Budget,
+        pool: Pool,
+        outputs: Outputs,
+    ) -> None:
+        self.context, self.budget, self.pool, self.outputs = context, budget, pool, outputs
+        self.statuses = {id_: record.status for id_, record in history.records.items()}
+        self.counts = Counter(self.statuses.values())
+        self.seconds_before = max((record.ended for record in history.records.values()), default=0.0)
+        self.standings = Standings(context.metric, context.targets, with_blend=strategy[1].fits_to_time)
+        allocation = Allocation(context.spaces, context.costs, budget, self.standings)
+        held_out_models: dict[str, Trained] = {}
+        self.final_fits = FinalFits(context.costs, budget, context.machine.workers, held_out_models)
+        self.race = Race(*strategy, allocation, history, self._keep, self._workers, held_out_models)
+        self.scheduler = Scheduler(self.race, context.costs, budget, context.machine, context.fit_timeout)
 
-    @property
-    def best(self) -> Record | None:
-        return self.final.winner if self.final else None
+    def run(self, tick: Callable[[], None] = lambda: None, end_search: Callable[[], None] = lambda: None) -> bool:
+        """Returns whether the strategy ran out of proposals before the time ran out.
 
-    def search(self) -> bool:
-        """Return whether it ended by itself, before the time was up."""
-        options = self.setup.options
-        if options.address or options.backend == "ray":
-            self.pool.start_ray(options.address, options.cpus)
-        ended = dispatch(self.pool, self.work, self.seconds_left, self._tick)
-        if self.demand:
-            self.demand.end()
-        return ended
+        What follows the search can only be estimated. If it turns out much quicker, the search gets the rest.
+        """
+        dispatcher = Dispatcher(self.pool, self.scheduler)
+        self._reserve_time()
+        while True:
+            is_complete = dispatcher.run(self.budget.for_search, tick)
+            end_search()
+            self._finish()
+            if is_complete or not self.budget.has_time_to_search_again():
+                return is_complete
 
-    def seconds_left(self) -> float:
-        """For searching: what comes after it must fit in the budget too."""
-        if self.budget == math.inf:
-            return math.inf
-        after = CLOSING_SECONDS + SECONDS_A_CELL * min(2 * MOST_CELLS, self.cells * (self.counts.total() + 20))
-        after += PREPARING_SECONDS_A_CELL * self.setup.table.x.size
-        if self.final:
-            # A worker that is stopped at the deadline leaves the final fits to a cold one.
-            after += max((self.setup.families[name].warm_up for name in self.costs.tried), default=0.0)
-            after += self.final.seconds + min(REPORT_SHARE * self.budget, MOST_REPORT_SECONDS)
-        return self.started + self.budget - after - time.monotonic()
+    def stop(self) -> None:
+        """After an interrupt, keep what there is. No model is fitted."""
+        self.race.keep_unfinished()
+        self.outputs.rank(self._blend_limits())
+
+    def _finish(self) -> None:
+        context, fits = self.context, self.final_fits
+        self.race.keep_unfinished()
+        dispatcher = Dispatcher(self.pool, Scheduler(fits, context.costs, self.budget, context.machine))
+        limits, self.pool.local = self._blend_limits(), True  # A trial that was killed takes seconds to come back.
+        if self.standings.winner:
+            fits.add([self.standings.winner])
+            dispatcher.feed()  # The winner is fitted while the leaderboard is worked out.
+        with self.budget.measuring_ranking():
+            members = self.outputs.rank(limits)
+        fits.add(members)
+        dispatcher.run(self.budget.until_final_fits_are_killed)
+        if members:
+            self.outputs.save(fits.models, fits.causes)
+        self.budget.final_fits = 0.0
+
+    def _blend_limits(self) -> BlendLimits | None:
+        winner = self.standings.winner
+        return self.final_fits.blend_limits(winner) if winner and self.budget.is_limited else None
+
+    def _workers(self) -> int:
+        self.scheduler.pool_size = max(self.context.machine.workers, len(self.pool.workers))
+        return self.scheduler.pool_size
 
     def _keep(self, records: Sequence[Record]) -> None:
-        ended = self.seconds_before + time.monotonic() - self.started
-        self.run.store.add([replace(record, ended=ended) for record in records], self.setup.metric.sign)
-        self._count(records)
-        budget = self.setup.options.disk * 1_000_000
-        self.bytes_since_thinning += sum(
-            record.predictions.nbytes for record in records if record.predictions is not None
-        )
-        if self.bytes_since_thinning > budget / 20:
-            self.run.store.thin(int(0.95 * budget) // (8 * self.cells))
-            self.bytes_since_thinning = 0
+        if records:
+            ended = self.seconds_before + self.budget.elapsed()
+            self.outputs.store([replace(record, ended=ended) for record in records])
+            self.counts.subtract(
+                self.statuses[one.candidate.id] for one in records if one.candidate.id in self.statuses
+            )
+            self.counts.update(record.status for record in records)
+            self.statuses |= {record.candidate.id: record.status for record in records}
+            self._reserve_time()
 
-    def _count(self, records: Sequence[Record]) -> None:
-        self.counts.update(record.status for record in records)
-        self.final = final_fits(self.setup, (self.best, *records))
-
-    def _tick(self) -> None:
-        left, options, busy = self._expected_seconds_left(), self.setup.options, self.pool.busy
-        undecided = options.backend == "auto" and self.pool.ray is None and self.pool.cpus > 1 and self.costs.tried
-        if undecided and worth_ray(left or 0, max(self.setup.families[name].warm_up for name in self.costs.tried)):
-            libraries = (library for family in self.setup.families.values() for library in family.libraries)
-            take_up_ray(self.pool, None, libraries, options.cpus, self.observer.say)
-        self.work.unit_seconds = max(UNIT_SECONDS, UNIT_SECONDS_A_WORKER * len(self.pool.workers))
-        if self.demand:
-            self.demand.update(left)
-        while self.pool.notices:
-            self.observer.say(self.pool.notices.pop(0))
-        on_ray = all(worker.on_ray for worker in busy) if busy else not self.pool.local
-        finished, dropped, failed = (self.counts[status] for status in ("finished", "dropped", "failed"))
-        seconds = time.monotonic() - self.started
-        self.observer.progress(Progress(seconds, left, finished, dropped, failed, self.best, len(busy), on_ray))
-
-    def _expected_seconds_left(self) -> float | None:
-        done, left = self.strategy.share_done, self.seconds_left()
-        if done is not None and self.costs.tried:
-            workers = max(1, len(self.pool.busy), self.pool.cpus if self.pool.local else 1)
-            return min(left, self.work.seconds_to_go(done - self.share_before, 1 - done) / workers)
-        return left if done is None and left < math.inf else None
+    def _reserve_time(self) -> None:
+        cells = math.prod(self.context.targets.shape) * (len(self.statuses) + RANKED_BESIDE)
+        self.budget.ranking = SECONDS_A_CELL * min(2 * MOST_CELLS, cells)
+        if self.budget.is_limited:
+            members = [record for _, record in self.standings.members]
+            self.budget.final_fits = self.final_fits.expected_seconds(self.standings.winner, members)

@@ -16,7 +16,7 @@ from objectives.table.table import SavedTable, TableChanged
 from search.files import write_whole
 from search.libraries import library_versions
 from search.results.folder import CODE, MANIFEST, OPTIONS, STORE, RunFolder, write_manifest
-from search.running.options import Options
+from search.running.options import GRIDS, Options
 from search.running.setup import Setup, set_up
 from search.running.urls import without_secrets
 from spaces.errors import InputError
@@ -68,7 +68,7 @@ def set_up_again(
         else {name: value for name, value in run.options.items() if name not in ("metric", "cut", "lower_is_better")}
     )
     changes = {name: value for name, value in changes.items() if value is not None}
-    if not search or options.get("strategy") == "grid" or "candidates" in changes:
+    if not search or options.get("strategy") in GRIDS or "candidates" in changes:
         options.pop("time", None)
     if run.manifest.get("from_memory") and data is None and "data" not in changes:
         raise InputError(f"{run.path} was searched on a table in memory. Give it again, as data= or --data FILE.")

@@ -15,7 +15,8 @@ from spaces.errors import InputError, nearest
 from spaces.loading import read_toml
 from spaces.space import Space
 
-STRATEGIES = ("auto", "grid", "random", "tpe", "coordinate")
+GRIDS = ("grid", "race")
+STRATEGIES = ("auto", *GRIDS, "random", "tpe", "coordinate")
 BACKENDS = ("auto", "ray", "inline")
 UNITS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 DURATIONS = ("time", "fit_timeout")

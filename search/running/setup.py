@@ -9,6 +9,7 @@ from typing import Any
 from objectives.metrics.losses import Loss
 from objectives.metrics.metric import Metric
 from objectives.metrics.names import metric_columns, parse_metric
+from objectives.metrics.own import Own
 from objectives.metrics.row_cost import RowCost
 from objectives.metrics.safe_cut import too_few_rows
 from objectives.metrics.scoring import check_metric
@@ -19,11 +20,14 @@ from objectives.wording import counted
 from search.backend.local.cpus import granted_cpus, workers_in_memory
 from search.backend.local.launcher import launcher
 from search.backend.ray.joining import find_head
+from search.results.blend_limits import final_fit_share
 from search.running.adapting import adapt_spaces
 from search.running.monotone import constrain, monotone_spaces
-from search.running.options import Options
+from search.running.options import GRIDS, Options
 from search.running.urls import on_disk
-from search.schedule.planner import Costs, Machine
+from search.schedule.budget import Budget
+from search.schedule.costs import Costs
+from search.schedule.threads import Machine
 from search.text import duration
 from spaces.errors import InputError
 from spaces.family import Family
@@ -32,7 +36,6 @@ from spaces.values import Choice, Range
 
 DEFAULT_SECONDS = 60.0
 MOST_IN_A_GRID = 1_000_000
-SLOW_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -57,9 +60,8 @@ class Setup:
 
     def costs(self) -> Costs:
         (rows, columns), targets = self.table.x.shape, self.table.targets
-        return Costs(
-            self.families, rows, columns, targets.splits, targets.classes if targets.task == "multiclass" else 1
-        )
+        outputs = targets.classes if targets.task == "multiclass" else 1
+        return Costs(self.families, rows, columns, targets.splits, outputs, final_fit_share(targets))
 
     @property
     def machine(self) -> Machine:
@@ -127,7 +129,7 @@ def set_up(
         warnings.append(caveat)
     cpus = granted_cpus(options.cpus)
     workers = min(cpus, workers_in_memory(table.x.nbytes, 8 * math.prod(table.targets.shape)))
-    return _without_the_unaffordable(Setup(options, spaces, table, metric, cpus, workers, warnings))
+    return _within_time(Setup(options, spaces, table, metric, cpus, workers, warnings), is_new=saved is None)
 
 
 def _check_weighing(table: Table, metric: Metric, spaces: Sequence[Space]) -> None:
@@ -145,13 +147,13 @@ def _check_weighing(table: Table, metric: Metric, spaces: Sequence[Space]) -> No
 def _with_strategy(options: Options, spaces: Sequence[Space]) -> Options:
     all_grids = all(space.is_grid for space in spaces)
     strategy = options.strategy or ("grid" if all_grids else "auto")
-    if strategy == "grid" and not all_grids:
+    if strategy in GRIDS and not all_grids:
         space = next(space for space in spaces if not space.is_grid)
         name = next(name for name, values in space.params.items() if isinstance(values, Range))
         raise InputError(
             f"A grid needs lists, but '{name}' in {space.name} is a range. List its values, or use --strategy auto."
         )
-    if strategy == "grid" and (size := sum(space.size for space in spaces)) > MOST_IN_A_GRID:
+    if strategy in GRIDS and (size := sum(space.size for space in spaces)) > MOST_IN_A_GRID:
         raise InputError(
             f"The grid has {size:,} candidates and the limit is {MOST_IN_A_GRID:,}. "
             "Shorten its lists, or search it with --strategy auto --time 10m."
@@ -160,26 +162,15 @@ def _with_strategy(options: Options, spaces: Sequence[Space]) -> Options:
     return replace(options, strategy=strategy, time=options.time or (DEFAULT_SECONDS if endless else None))
 
 
-def _without_the_unaffordable(setup: Setup) -> Setup:
-    """An SVC's cost grows so fast with rows that one candidate could eat a whole time budget."""
-    costs, budget = setup.costs(), setup.options.time or math.inf
-    seconds = {name: costs.of_recipe(name) for name, family in setup.families.items() if family.stop is None}
-    slow = {name: cost for name, cost in seconds.items() if cost > min(budget / 2, SLOW_SECONDS)}
-    kept = [space for space in setup.spaces if slow.get(space.family.name, 0) <= budget / 2] or setup.spaces
-    warnings = [
-        f"One {name} candidate would take roughly {duration(cost)} on this table"
-        + (
-            "."
-            if any(space.family.name == name for space in kept)
-            else ", so it is left out. A longer --time brings it back."
-        )
-        for name, cost in slow.items()
-    ]
-    whole_fit = min((costs.of_recipe(name) for name in setup.families.keys() - seconds.keys()), default=0.0)
-    if setup.options.strategy == "auto" and whole_fit > budget / 2:
-        warnings.append(
-            f"{duration(budget)} is short for a table this large: models may get fewer trees, or only a share "
-            "of its rows (row_share), and be weaker than they could be. "
-            f"Give --time {math.ceil(5 * whole_fit / 60)}m, or fewer --folds."
-        )
-    return replace(setup, spaces=kept, warnings=[*setup.warnings, *warnings])
+def _within_time(setup: Setup, is_new: bool) -> Setup:
+    from search.running import affording  # It reads tables, which the launcher's start should not wait for.
+
+    options, budget = setup.options, Budget(setup.options.time, started=0.0)
+    # The interval of a user's own metric comes from its scores by fold, so that needs several.
+    may_choose = is_new and options.folds is None and options.fold_column is None and options.repeats == 1
+    if may_choose and options.strategy in ("auto", "tpe") and not isinstance(setup.metric, Own):
+        setup = replace(setup, table=affording.with_single_split_if_short(setup.table, setup.costs(), budget))
+    spaces, warnings = affording.affordable_spaces(setup.spaces, setup.costs(), budget)
+    if options.strategy == "auto":
+        warnings += affording.short_time_warnings(setup.costs(), budget)
+    return replace(setup, spaces=spaces, warnings=[*setup.warnings, *warnings])

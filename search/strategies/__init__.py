@@ -1,17 +1,22 @@
-"""Which candidates to try next, given the history. The only package that imports Optuna."""
+"""What to try next: strategies propose recipes, and the race decides how far each gets."""
 
+from collections.abc import Sequence
 from pkgutil import resolve_name
 
-from search.strategies.base import SearchContext, Strategy
+from search.strategies.base import Rules, Strategy
+from spaces.space import Space
 
-BUILDERS = {
-    "auto": "search.strategies.screening:auto",
-    "grid": "search.strategies.listed:grid",
-    "random": "search.strategies.listed:random",
-    "tpe": "search.strategies.tpe:Tpe",
-    "coordinate": "search.strategies.coordinate:Coordinate",
+STRATEGIES = {
+    "auto": ("tpe:Tpe", Rules(adaptive=True, fits_to_time=True, drops_losers=True)),
+    "grid": ("listed:grid", Rules()),
+    "race": ("listed:grid", Rules(drops_losers=True)),
+    "random": ("listed:random", Rules()),
+    "tpe": ("tpe:Tpe", Rules(adaptive=True, fits_to_time=True)),
+    "coordinate": ("coordinate:Coordinate", Rules(adaptive=True)),
 }
 
 
-def build_strategy(name: str, context: SearchContext) -> Strategy:
-    return resolve_name(BUILDERS[name])(context)
+def build_strategy(name: str, spaces: Sequence[Space], seed: int, limit: int | None) -> tuple[Strategy, Rules]:
+    """`limit` is how many candidates, or for an adaptive strategy recipes, the run should hold in all."""
+    builder, rules = STRATEGIES[name]
+    return resolve_name(f"{__name__}.{builder}")(spaces, seed, limit or float("inf")), rules

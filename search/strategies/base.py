@@ -1,91 +1,68 @@
-"""The seam between the search loop and a strategy."""
+"""What a strategy is: it proposes recipes and hears their scores. It knows nothing of seconds, threads or folds."""
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple, Protocol
 
-from objectives.metrics.metric import Metric
-from objectives.tasks.race import steering_value
-from objectives.tasks.unit import Race, Record, Request
-from search.schedule.planner import Costs, Machine, plan
+from objectives.tasks.unit import Request
 from spaces.candidate import Candidate
+from spaces.family import Family
 from spaces.space import Space
-from spaces.values import Choice, Range
+from spaces.values import Range
 
-STOP_RATIO = 1.4
-RATE_TIMES_TREES = 20
-"""About what boosting needs before it levels off."""
-MOST_OF_TIME_LEFT = 0.75
-"""A late winner still needs its final fit."""
+CHECKPOINT_RATIO = 1.4
+"""Scores change slowly with the number of trees or epochs, so closer checkpoints would only tie."""
 
 
-@dataclass(frozen=True)
-class SearchContext:
-    spaces: Sequence[Space]
-    metric: Metric
-    costs: Costs
-    seed: int = 0
-    limit: int | None = None
-    """How many candidates, or for an adaptive strategy recipes, the run should hold in all."""
-    seconds: float = math.inf
-    history: Sequence[Record] = ()
-    machine: Machine = Machine()  # noqa: RUF009
+class Rules(NamedTuple):
+    """How the race treats a strategy's proposals."""
 
-    def history_by_recipe(self) -> list[tuple[Candidate, list[Record]]]:
-        grouped: dict[str, list[Record]] = defaultdict(list)
-        for record in self.history:
-            grouped[record.recipe].append(record)
-        stops = {space.family.name: space.family.stop for space in self.spaces}
-        return [(own[0].candidate.without(stops.get(own[0].candidate.family)), own) for own in grouped.values()]
+    adaptive: bool = False
+    """Its proposals depend on earlier scores, and it is counted in recipes, since their stops come free."""
+    fits_to_time: bool = False
+    """A recipe may get a higher learning rate or fewer rows to fit the time, and a leader the opposite."""
+    drops_losers: bool = False
 
-    def a_fit(self, seconds_left: float) -> float:
-        """The most seconds that each fold of a recipe can take, if it is to finish."""
-        return MOST_OF_TIME_LEFT * seconds_left / self.costs.splits
 
-    def best_value(self, records: Sequence[Record]) -> float | None:
-        """How well a recipe steers at its best stop, higher being better."""
-        return max((steering_value(self.metric, record.score) for record in records if record.score), default=None)
+class Proposal(NamedTuple):
+    space: Space
+    requests: list[Request]
+    """They may share work."""
 
 
 class Strategy(Protocol):
-    def ask(self, seconds_left: float) -> list[Request]:
-        """Requests that may share work. None if there is nothing to do until more has been told."""
+    def ask(self, spaces: Sequence[Space]) -> Proposal | None:
+        """`spaces` are those whose turn it is, the first most of all. None means nothing until more is told."""
 
-    def tell(self, request: Request, records: Sequence[Record], seconds: float) -> None: ...
+    def tell(self, recipe: Candidate, value: float | None) -> None:
+        """Higher is better, and None is a failure. A resumed run first tells of every recipe that it has stored."""
 
     @property
-    def share_done(self) -> float | None:
-        """None if only time ends the search."""
+    def size(self) -> float:
+        """How many candidates or recipes it expects to propose in all. Infinite if only time ends it."""
 
 
-def at_every_stop(space: Space, recipe: Candidate, seconds_a_fit: float = math.inf) -> Request:
-    """A range of stops becomes a ladder, which the fit climbs for as long as it improves and has time."""
+def plan(candidates: Iterable[Candidate], family: Family) -> list[Request]:
+    """One request for each recipe, whatever order its candidates came in."""
+    recipes: dict[str, Candidate] = {}
+    by_stop: dict[str, dict[int, Candidate]] = defaultdict(dict)
+    for candidate in candidates:
+        recipe = candidate.without(family.stop)
+        recipes[recipe.id] = recipe
+        by_stop[recipe.id][family.stop_of(candidate.params)] = candidate
+    return [Request(recipe, by_stop[key]) for key, recipe in recipes.items()]
+
+
+def at_every_stop(space: Space, recipe: Candidate) -> Proposal:
+    """A range of stops becomes checkpoints, which a fit passes for as long as it improves."""
     name = space.family.stop or ""
     if (values := space.params.get(name)) is None:
-        return plan([recipe], space.family)[0]
-    rungs = 2 + int(math.log(values.high / values.low, STOP_RATIO)) if isinstance(values, Range) else 0
-    stops = replace(values, log=True).scan(rungs) if isinstance(values, Range) else values.values
-    request = plan([space.candidate({**recipe.params, name: stop}) for stop in stops], space.family)[0]
-    return raced(request, ends_early=True, seconds_a_fit=seconds_a_fit) if rungs else request
-
-
-def least_share(space: Space) -> float:
-    return min(space.params.get("row_share", Choice((1,))).scan(0))
-
-
-def hurried(space: Space, costs: Costs, seconds_a_fit: float) -> Space:
-    """Without the learning rates that would need more trees than there is time for."""
-    family = space.family
-    rates, stops = (space.params.get(name or "") for name in (family.rate, family.stop))
-    if not (isinstance(rates, Range) and isinstance(stops, Range)):
-        return space
-    trees = family.default_stop * seconds_a_fit / costs.on_rows(family, least_share(space) * costs.rows)
-    highest = rates.high * (0.8 if costs.outputs == 1 else 0.4)  # many classes overshoot at a high rate
-    least = float(f"{min(RATE_TIMES_TREES / trees, highest):.2g}")
-    return space.narrowed(family.rate or "", replace(rates, low=least)) if least > rates.low else space
-
-
-def raced(request: Request, **race: Any) -> Request:
-    return replace(request, race=replace(request.race or Race(), **race))
+        return Proposal(space, plan([recipe], space.family))
+    if isinstance(values, Range):
+        stops = replace(values, log=True).scan(2 + int(math.log(values.high / values.low, CHECKPOINT_RATIO)))
+    else:
+        stops = values.values
+    candidates = {int(stop): Candidate(recipe.family, {name: stop, **recipe.params}) for stop in stops}
+    return Proposal(space, [Request(recipe, candidates, stops_early=isinstance(values, Range))])

@@ -1,80 +1,79 @@
-"""`tpe`: a sampler for each space, and more time for the spaces that pay."""
+"""`tpe` and `auto`: the portfolio's recipes first, and then Optuna's TPE within each space."""
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from objectives.tasks.unit import Record, Request
-from search.strategies.arm import Arm
-from search.strategies.base import SearchContext, at_every_stop, hurried
+from search.strategies.base import Proposal, at_every_stop
+from search.strategies.listed import distinct_draws
 from spaces.candidate import Candidate
+from spaces.portfolio import starts
 from spaces.space import Space
 
-SHARE_BY_RANK = 0.55
-"""Each space gets this much of the time of the one ranked above it."""
-MOST_OF_BUDGET = 0.25
-"""For one recipe."""
+if TYPE_CHECKING:
+    from search.strategies.sampler import Sampler
+
+PROPOSALS_BEFORE_RANDOM = 3
+"""TPE repeats itself in a space of lists. After this many repeats, a recipe that is new is drawn at random."""
 
 
 class Tpe:
-    def __init__(self, context: SearchContext) -> None:
-        self.context = context
-        seed = (context.seed + len(context.history)) % 2**32  # a resumed run must not propose its first recipes again
-        self.arms = [Arm(self.within_time(space), seed) for space in context.spaces]
+    def __init__(self, spaces: Sequence[Space], seed: int, limit: float) -> None:
+        self.limit, self.starts = limit, starts(spaces)
+        self.samplers = {space: SpaceSampler(space, seed) for space in spaces}
         self.seen: set[str] = set()
-        self.running: dict[str, Arm] = {}
-        for recipe, records in context.history_by_recipe():
-            self.seen.add(recipe.id)
-            if arm := next((arm for arm in self.arms if arm.space.holds(recipe)), None):
-                arm.asked += 1
-                self.learn(arm, recipe, records, max(record.seconds for record in records))
+        self.size = min(limit, sum(math.prod(one.size for one in space.recipe_params.values()) for space in spaces))
 
-    def ask(self, seconds_left: float) -> list[Request]:
-        if len(self.seen) >= (self.context.limit or math.inf):
-            return []
-        for arm in sorted(self.open_arms(seconds_left), key=self.turn):
-            if recipe := arm.propose(self.seen):
-                self.seen.add(recipe.id)
-                return [self.begin(arm, self.request(arm, recipe, seconds_left))]
-        return []
+    def ask(self, spaces: Sequence[Space]) -> Proposal | None:
+        if len(self.seen) >= self.limit:
+            return None
+        for space, recipe in self.starts:
+            if space in spaces and recipe.id not in self.seen:
+                return self._propose(space, recipe)
+        for space in spaces:
+            if drawn := self.samplers[space].propose(self.seen):
+                return self._propose(space, drawn)
+        return None
 
-    def begin(self, arm: Arm, request: Request) -> Request:
-        self.running[request.recipe.id] = arm
-        arm.asked += 1
-        arm.running += 1
-        return request
+    def tell(self, recipe: Candidate, value: float | None) -> None:
+        self.seen.add(recipe.id)
+        for space, sampler in self.samplers.items():
+            if space.holds(recipe):
+                sampler.untold.append((recipe, value))
+                # A stored recipe may be a start that was given another learning rate to fit the time.
+                shape = recipe.without(space.family.rate).id
+                self.starts = [(own, one) for own, one in self.starts if one.without(own.family.rate).id != shape]
 
-    def tell(self, request: Request, records: Sequence[Record], seconds: float) -> None:
-        arm = self.running.pop(request.recipe.id)
-        arm.running -= 1
-        self.learn(arm, request.recipe, records, seconds)
+    def _propose(self, space: Space, recipe: Candidate) -> Proposal:
+        self.seen.add(recipe.id)
+        return at_every_stop(space, recipe)
 
-    @property
-    def share_done(self) -> float | None:
-        recipes = sum(math.prod(values.size for values in arm.space.recipe_params.values()) for arm in self.arms)
-        total = min(self.context.limit or math.inf, recipes)
-        return min(1.0, (len(self.seen) - len(self.running)) / total) if total < math.inf else None
 
-    def learn(self, arm: Arm, recipe: Candidate, records: Sequence[Record], seconds: float) -> None:
-        arm.learn(recipe, records, self.context.best_value(records), seconds)
+class SpaceSampler:
+    """Proposes the recipes of one space, and never the same one twice."""
 
-    def within_time(self, space: Space) -> Space:
-        costs = self.context.costs
-        return hurried(space, costs, MOST_OF_BUDGET * self.context.seconds / costs.splits)
+    def __init__(self, space: Space, seed: int) -> None:
+        self.space, self.seed = space, seed
+        self.draws = (candidate.without(space.family.stop) for candidate in distinct_draws(space, seed))
+        self.untold: list[tuple[Candidate, float | None]] = []
+        self.worst = math.inf
 
-    def open_arms(self, seconds_left: float) -> list[Arm]:
-        return [arm for arm in self.arms if not arm.used_up]
+    @cached_property
+    def sampler(self) -> "Sampler":
+        from search.strategies.sampler import Sampler  # Optuna is slow to import, and the starts do without it.
 
-    def request(self, arm: Arm, recipe: Candidate, seconds_left: float) -> Request:
-        most = max(MOST_OF_BUDGET * self.context.seconds, 2 * self.cost(arm))
-        return at_every_stop(arm.space, recipe, min(most / self.context.costs.splits, self.context.a_fit(seconds_left)))
+        # The seed moves with the history, or a resumed run would propose its first recipes again.
+        return Sampler(self.space, (self.seed + len(self.untold)) % 2**32)
 
-    def cost(self, arm: Arm) -> float:
-        return self.context.costs.of_recipe(arm.space.family.name)
-
-    def turn(self, arm: Arm) -> float:
-        """The time that it will have had after one more recipe, over the share it deserves. The lowest goes next."""
-        tried = arm.asked > arm.running
-        rank = sum(other.best > arm.best for other in self.arms) if tried else 0
-        staleness = 1 + arm.since_gain / (2 + 2 * len(arm.space.params))
-        seconds = arm.seconds + (arm.running + 1) * self.cost(arm) + (0 if arm.asked else arm.space.family.warm_up)
-        return seconds * staleness**2 / SHARE_BY_RANK**rank
+    def propose(self, seen: set[str]) -> Candidate | None:
+        sampler = self.sampler
+        self.worst = min([self.worst, *(value for _, value in self.untold if value is not None)])
+        while self.untold and self.worst < math.inf:
+            recipe, value = self.untold.pop(0)
+            sampler.tell(recipe, self.worst if value is None else value)
+        for _ in range(PROPOSALS_BEFORE_RANDOM):
+            if (recipe := sampler.propose()).id not in seen:
+                return recipe
+            sampler.withdraw(recipe)
+        return next((recipe for recipe in self.draws if recipe.id not in seen), None)

@@ -40,7 +40,7 @@ CHECK = checking(
 )
 
 
-def _ensemble(name: str, learner: str, speed: float, spaces: dict, starts: tuple[dict, ...]) -> Family:
+def _ensemble(name: str, learner: str, speed: float, spaces: dict) -> Family:
     return Family(
         name,
         learner=f"objectives.learners.forest:{learner}",
@@ -57,7 +57,6 @@ def _ensemble(name: str, learner: str, speed: float, spaces: dict, starts: tuple
         default_stop=100,
         together=("max_depth",),
         spaces=spaces,
-        starts=starts,
     )
 
 
@@ -67,22 +66,12 @@ FAMILIES = [
         "Forest",
         speed=3e-6,
         spaces={"forest": FOREST, "forest-grid": GRID},
-        starts=(
-            {"max_features": 0.25, "min_samples_leaf": 3, "max_samples": 0.7},
-            {"max_features": 0.2, "min_samples_leaf": 1, "max_samples": 1.0},
-            {"max_features": 0.35, "min_samples_leaf": 12, "max_samples": 0.6},
-        ),
     ),
     _ensemble(
         "extra-trees",
         "ExtraTrees",
         speed=2.2e-6,
         spaces={"extra-trees": EXTRA_TREES},
-        starts=(
-            {"max_features": 0.4, "min_samples_leaf": 2},
-            {"max_features": 0.6, "min_samples_leaf": 1},
-            {"max_features": 0.5, "min_samples_leaf": 10},
-        ),
     ),
     Family(
         "tree",
@@ -95,7 +84,6 @@ FAMILIES = [
         check=CHECK,
         monotone="monotonic_cst",
         spaces={"tree": TREE},
-        starts=({"max_depth": 5, "min_samples_leaf": 10}, {"max_depth": 12, "min_samples_leaf": 30}),
         in_auto=False,
     ),
 ]

@@ -5,7 +5,6 @@ from spaces.rules import BOOLEAN, POSITIVE, SHARE, at_least, checking, words
 from spaces.values import Range
 
 RANGES = {"C": Range(0.001, 1000, log=True), "log_skewed": [False, True]}
-STARTS = [(1.0, False), (0.3, True), (0.03, False)]
 
 FAMILIES = [
     Family(
@@ -29,6 +28,5 @@ FAMILIES = [
         prepare={"scale": True},
         takes_missing=False,
         spaces={"logistic": RANGES},
-        starts=tuple({"C": c, "log_skewed": log} for c, log in STARTS),
     )
 ]

@@ -41,12 +41,6 @@ GRID = {
     "dropout": [0.0, 0.1, [0.2, 0.1], 0.3, 0.5],
     "l2": [0.0, 0.001],
 }
-STARTED = names("layers activation batch_size dropout learning_rate l2 ema_momentum")
-STARTS = [
-    ([64, 64], "silu", 256, 0.1, 0.015, 1e-5, 0.98),
-    ([128, 128], "relu", 256, 0.15, 0.008, 1e-5, 0.98),
-    ([128, 128], "relu", 256, 0.35, 0.008, 3e-4, 0.98),
-]
 
 
 def listed(value: Any) -> list[Any]:
@@ -83,7 +77,8 @@ FAMILIES = [
         learner="objectives.learners.mlp:Mlp",
         libraries=("tensorflow",),
         preload=("objectives.learners.mlp.loop",),
-        cost=lambda rows, columns: 0.03 + rows * (columns + 100) * 5e-7,
+        cost=lambda rows, columns: 0.03 + rows * (columns + 100) * 1e-6,
+        stretch=0.3,
         integers=names("epochs batch_size"),
         reals=names("learning_rate l2 ema_momentum"),
         others=names("layers dropout activation"),
@@ -93,7 +88,6 @@ FAMILIES = [
         prepare={"scale": True},
         takes_missing=False,
         spaces={"mlp": RANGES, "mlp-grid": GRID},
-        starts=tuple(dict(zip(STARTED, start, strict=True)) for start in STARTS),
         warm_up=4.0,
     )
 ]

@@ -14,7 +14,6 @@ RANGES = {
     "scale_target": True,
     "log_skewed": [False, True],
 }
-STARTS = [(2.0, "scale", False), (10.0, 0.01, True), (5.0, 0.3, False)]
 
 FAMILIES = [
     Family(
@@ -41,6 +40,5 @@ FAMILIES = [
         prepare={"scale": True},
         takes_missing=False,
         spaces={"svc": RANGES},
-        starts=tuple({"C": c, "gamma": gamma, "scale_target": True, "log_skewed": log} for c, gamma, log in STARTS),
     )
 ]

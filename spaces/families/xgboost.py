@@ -24,8 +24,6 @@ GRID = {
     "gamma": [0.05, 0.1, 0.15],
     "learning_rate": [0.25, 0.3, 0.35],
 }
-STARTED = names("learning_rate max_depth min_child_weight subsample colsample_bytree colsample_bylevel reg_lambda")
-STARTS = [(0.08, 6, 1.0, 0.65, 0.8, 0.9, 1.0), (0.05, 3, 3.0, 0.8, 0.5, 0.8, 5.0), (0.04, 9, 0.5, 0.8, 0.7, 0.7, 1.0)]
 ALIASES = aliases_of(
     n_estimators="num_boost_round num_round",
     learning_rate="eta",
@@ -41,7 +39,7 @@ FAMILIES = [
         libraries=("xgboost",),
         cost=lambda rows, columns: 0.02 + (rows + min(4 * rows, 8000)) * (columns + 10) * 6e-7,
         per_class=True,
-        stretch=4,
+        stretch=2,
         threaded=True,
         integers=names(
             "n_estimators max_depth max_leaves max_bin max_cat_to_onehot max_cat_threshold num_parallel_tree"
@@ -69,6 +67,5 @@ FAMILIES = [
         together=("max_depth",),
         takes_categories=True,
         spaces={"xgboost": RANGES, "xgboost-grid": GRID},
-        starts=tuple(dict(zip(STARTED, start, strict=True)) for start in STARTS),
     )
 ]

@@ -48,7 +48,8 @@ def _train(fit: Fit) -> None:
             fit.failure = DIVERGED
             return
         network = trainee.network()
-        if fit.save_to:
+        goes_on = fit.reach(stop, network.predict(fit.fold.held_x))
+        if fit.save_to and fit.best_stop == stop:
             network.save(fit.save_to)
-        if not fit.reach(stop, network.predict(fit.fold.held_x)):
+        if not goes_on:
             return

@@ -62,7 +62,7 @@ def choose_plans(
     worst = max(findings, key=lambda finding: (finding.likely, finding.measured.ratio))
     split = worst.strict.split
     if worst.likely:
-        because = f"the table cannot be cut into {columns.options.folds} {split.kind} folds"
+        because = f"the table cannot be cut into {columns.options.fold_count} {split.kind} folds"
         return [worst.taken(), worst.passed_over(because, "Fewer --folds may allow it")]
     option = "--order-by" if split.kind == "ordered" else "--group"
     option += " a column of times" if split.column is None else f" {quoted(split.column)}"

@@ -56,7 +56,7 @@ class Folds:
 
 def check_fold_options(options: TableOptions) -> None:
     for option, value, low, high in (
-        ("--folds", options.folds, 2, limits.FOLDS),
+        ("--folds", options.fold_count, 2, limits.FOLDS),
         ("--repeats", options.repeats, 1, limits.REPEATS),
         ("--seed", options.seed, 0, 2**31 - 1),
     ):
@@ -111,9 +111,9 @@ def make_folds(target: Target, plan: Plan, columns: Columns) -> Folds:
     if options.fold_column is not None:
         fold_of, description = _given(options.fold_column, target, plan.groups, columns)
     else:
-        _check_enough_rows(target, options.folds)
+        _check_enough_rows(target, options.fold_count)
         if plan.times is not None:
-            fold_of, description = time_blocks(target, plan.times, options.folds, quoted(plan.split.column))
+            fold_of, description = time_blocks(target, plan.times, options.fold_count, quoted(plan.split.column))
         elif plan.groups is not None:
             fold_of, description = _grouped(target, plan.groups, plan.split.column, options)
         else:
@@ -147,7 +147,7 @@ def _numbered(splits: Iterable[tuple[np.ndarray, np.ndarray]], rows: int, option
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")  # The checks say it better.
         for split, (_, held) in enumerate(splits):
-            fold_of[split // options.folds, held] = split % options.folds
+            fold_of[split // options.fold_count, held] = split % options.fold_count
     return fold_of
 
 
@@ -155,13 +155,13 @@ def _deal(strata: np.ndarray, stratified: bool, options: TableOptions) -> np.nda
     from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
     kind = RepeatedStratifiedKFold if stratified else RepeatedKFold
-    splitter = kind(n_splits=options.folds, n_repeats=options.repeats, random_state=options.seed)
+    splitter = kind(n_splits=options.fold_count, n_repeats=options.repeats, random_state=options.seed)
     return _numbered(splitter.split(strata, strata), len(strata), options)
 
 
 def _shuffled(target: Target, options: TableOptions) -> tuple[np.ndarray, str]:
     stratified = target.task != "regression"
-    description = f"{options.folds}, {'stratified and ' if stratified else ''}shuffled with seed {options.seed}"
+    description = f"{options.fold_count}, {'stratified and ' if stratified else ''}shuffled with seed {options.seed}"
     return _deal(target.y, stratified, options), description
 
 
@@ -177,24 +177,26 @@ def _grouped(target: Target, groups: np.ndarray, column: str | None, options: Ta
     from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 
     count, name = int(groups.max()) + 1, "copies" if column is None else quoted(column)
-    if count < options.folds:
-        raise InputError(f"{options.folds} folds need as many groups, but {name} has {count}. Lower --folds.")
-    description = f"{options.folds}, shuffled with seed {options.seed}, each of the {count:,} groups of {name} whole"
+    if count < options.fold_count:
+        raise InputError(f"{options.fold_count} folds need as many groups, but {name} has {count}. Lower --folds.")
+    description = (
+        f"{options.fold_count}, shuffled with seed {options.seed}, each of the {count:,} groups of {name} whole"
+    )
     if count <= FEW_GROUPS:
         kind = GroupKFold if target.task == "regression" else StratifiedGroupKFold
-        splitter = kind(options.folds, shuffle=True, random_state=np.random.RandomState(options.seed))
+        splitter = kind(options.fold_count, shuffle=True, random_state=np.random.RandomState(options.seed))
         splits = (split for _ in range(options.repeats) for split in splitter.split(groups, target.y, groups))
         fold_of = _numbered(splits, len(groups), options)
-        if _lacking_fold(target, fold_of, options.folds) is None:
+        if _lacking_fold(target, fold_of, options.fold_count) is None:
             return fold_of, description
     strata = group_strata(target, groups)
-    fold_of = _deal(strata, np.bincount(strata).max() >= options.folds, options)[:, groups]
-    if _lacking_fold(target, fold_of, options.folds) is not None:
+    fold_of = _deal(strata, np.bincount(strata).max() >= options.fold_count, options)[:, groups]
+    if _lacking_fold(target, fold_of, options.fold_count) is not None:
         spread = [
             f"{quoted(label)} in {len(np.unique(groups[target.y == at]))}" for at, label in enumerate(target.labels)
         ]
         raise InputError(
-            f"Each of {options.folds} folds needs both classes, but too few groups of {name} have them "
+            f"Each of {options.fold_count} folds needs both classes, but too few groups of {name} have them "
             f"({', '.join(spread)}). Lower --folds or add groups."
         )
     return fold_of, description

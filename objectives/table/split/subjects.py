@@ -54,7 +54,7 @@ def subject_suspects(roles: Sequence[Role], target: Target, columns: Columns, ro
     found = []
     for role, values in _labelling_columns(roles, columns):
         name_says = _name_says(role)
-        least = columns.options.folds if name_says == "subject" else LEAST_SUBJECTS
+        least = columns.options.fold_count if name_says == "subject" else LEAST_SUBJECTS
         if chance == 0 or (pairs := _pairs(values[sample], least)) is None:
             continue
         same, adjacent = (disagreement(y[pair], target) / chance for pair in pairs)

@@ -43,7 +43,8 @@ def time_suspects(roles: Sequence[Role], target: Target, columns: Columns) -> li
         for role in roles
         if not BIRTH.search(role.column)
         for suspect in (_as_date(role) if role.kind == "date" else _as_number(role, columns))
-        if np.isnan(suspect.values).mean() <= MOST_MISSING and len(np.unique(suspect.values)) > columns.options.folds
+        if np.isnan(suspect.values).mean() <= MOST_MISSING
+        and len(np.unique(suspect.values)) > columns.options.fold_count
     ]
     if not any(suspect.in_order for suspect in found) and _neighbours_agree(target) and not _is_sorted(roles):
         found.append(TimeSuspect(None, np.arange(len(target.y), dtype=float), in_order=True, likely=False))

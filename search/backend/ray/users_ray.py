@@ -6,6 +6,14 @@ from collections.abc import Callable, Iterable
 from search.backend.pool import Pool
 from search.backend.ray.joining import join_cluster
 
+RAY_ABOVE_SECONDS = 10.0
+"""Ray's start costs several seconds, so a shorter search ends sooner without it."""
+
+
+def worth_ray(seconds_left: float, warm_up: float = 0.0) -> bool:
+    """Its workers must also repeat any warm-up that local ones have done."""
+    return seconds_left > RAY_ABOVE_SECONDS * (1 + warm_up)
+
 
 def users_ray() -> str | None:
     """Its address. Ray is not imported to ask: a program that has not imported it has started none."""

@@ -12,6 +12,7 @@ from objectives.prepare.training import Training
 from spaces import Space
 from spaces.families import FAMILIES
 from spaces.family import PREPARE_CHOICES
+from spaces.portfolio import recipes_of
 
 CLASSES = {"binary": 2, "multiclass": 3, "regression": 0}
 SEED = 7
@@ -46,7 +47,7 @@ def recipe(params):
 
 def fit_for(family, fold, stops=(12,), params=(), **options):
     stops = stops if family.stop else (family.default_stop,)
-    return Fit(recipe({**family.starts[0], **dict(params)}), stops, fold, SEED, **options)
+    return Fit(recipe({**recipes_of(family.name)[0], **dict(params)}), stops, fold, SEED, **options)
 
 
 def train(family, *fits):
@@ -62,8 +63,8 @@ def assert_same(family, actual, expected):
 @every_family
 def test_starts_lie_inside_the_ranges(family):
     ranges = Space(family.name, recipe(family.spaces[family.name])).recipe_params
-    assert len(family.starts) >= 2
-    for start in family.starts:
+    assert len(recipes_of(family.name)) >= 2
+    for start in recipes_of(family.name):
         assert start.keys() == family.spaces[family.name].keys() - {family.stop}
         assert all(value in ranges[name] for name, value in recipe(start).items())
     assert 0 < family.cost(1_000, 10) < family.cost(100_000, 10) < family.cost(100_000, 100)

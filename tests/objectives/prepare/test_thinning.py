@@ -12,10 +12,10 @@ from sklearn.neighbors import KNeighborsClassifier
 from objectives.prepare.thinning import in_proportion, keeping_rare_classes
 from objectives.targets import Targets
 from objectives.tasks.folds import Folds
-from objectives.tasks.unit import Unit
+from objectives.tasks.unit import CrossValidation
 from search.running.options import Options
 from search.running.setup import set_up
-from search.schedule.planner import plan
+from search.strategies.base import plan
 from spaces import Space
 from spaces.families import FAMILIES
 
@@ -26,7 +26,9 @@ def cross_validate(family, params, signal=1.5, **choices):
     frame["y"] = (random.random(len(frame)) < 1 / (1 + np.exp(3.5 - signal * frame.a))).astype(int)
     space = Space(family, params, choices)
     setup = set_up(Options(target="y", folds=3), [space], frame, warm_up=False)
-    ((record,),) = setup.evaluator(Unit(tuple(plan(next(space.grid(random)), space.family))))
+    ((record,),) = setup.evaluator(
+        CrossValidation(tuple(plan(next(space.grid(random)), space.family)), tuple(range(5)))
+    )
     return setup.table, record.predictions[0]
 
 

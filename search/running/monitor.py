@@ -1,0 +1,60 @@
+"""Watching a search: its progress line, and when Ray Tune takes over."""
+
+import math
+
+from search.backend.ray.demand import Demand
+from search.backend.ray.users_ray import take_up_ray, worth_ray
+from search.observer import Observer, Progress
+from search.running.loop import Search
+from search.running.setup import Setup
+
+RECOUNT_SECONDS = 0.1
+"""Answers can come far more often than anyone reads a progress line."""
+
+
+class Monitor:
+    def __init__(self, setup: Setup, search: Search, observer: Observer) -> None:
+        self.setup, self.search, self.pool, self.observer = setup, search, search.pool, observer
+        self.share_before = search.race.share_done or 0.0
+        self.demand = Demand(self.pool) if setup.options.address else None
+        self.next_at = 0.0
+
+    def tick(self) -> None:
+        search, pool = self.search, self.pool
+        if (seconds := search.budget.elapsed()) < self.next_at:
+            return
+        self.next_at, left = seconds + RECOUNT_SECONDS, self._seconds_left()
+        self._move_to_ray_if_worthwhile(left or 0.0)
+        if self.demand:
+            self.demand.update(left)
+        while pool.notices:
+            self.observer.say(pool.notices.pop(0))
+        on_ray = all(worker.on_ray for worker in pool.busy) if pool.busy else not pool.local
+        finished, dropped, failed = (search.counts[status] for status in ("finished", "dropped", "failed"))
+        winner = search.standings.winner
+        self.observer.progress(Progress(seconds, left, finished, dropped, failed, winner, len(pool.busy), on_ray))
+
+    def end_search(self) -> None:
+        if self.demand:
+            self.demand.end()
+
+    def _move_to_ray_if_worthwhile(self, seconds_left: float) -> None:
+        options, families, tried = self.setup.options, self.setup.families, self.search.context.costs.mean
+        undecided = options.backend == "auto" and self.pool.ray is None and self.pool.cpus > 1 and tried
+        if undecided and worth_ray(seconds_left, max(families[name].warm_up for name in tried)):
+            libraries = (library for family in families.values() for library in family.libraries)
+            take_up_ray(self.pool, None, libraries, options.cpus, self.observer.say)
+
+    def _seconds_left(self) -> float | None:
+        """None if it cannot be told yet."""
+        race, costs, left = self.search.race, self.search.context.costs, self.search.budget.for_search()
+        if (done := race.share_done) is None:
+            return left if left < math.inf else None
+        if not costs.mean:
+            return None
+        if done > self.share_before:
+            under_way = sum(entry.seconds for entry in race.entries.values())
+            work = max(0.0, race.seconds_settled / (done - self.share_before) * (1 - done) - under_way)
+        else:
+            work = sum(map(costs.of_task, self.search.scheduler.waiting))
+        return min(left, work / max(1, len(self.pool.busy), self.pool.cpus if self.pool.local else 1))

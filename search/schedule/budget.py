@@ -1,0 +1,91 @@
+"""The budget alone knows the clock. It says what each part of a run can still afford."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+MARGIN = 1.2
+"""The one margin: what follows the search may take this much longer than expected."""
+RECIPE_SHARE = 1 / 6
+"""Of the time, for a new recipe. Each worker can then try several, even if its first is five times slower than
+guessed."""
+LEADER_SHARE = 0.4
+"""Of the time, for a leader that is fitted again. With less, it would be little better than the first time."""
+FINAL_FITS_SHARE = 0.2
+"""Of the time, at most, for the final fits of the blend's other members. A longer search would gain less."""
+REPORT_SHARE, LEAST_REPORT_SECONDS, MOST_REPORT_SECONDS = 0.04, 0.8, 5.0
+"""Enough for the report's explanations, which stop when their time is up."""
+EXIT_SECONDS = 0.3
+"""To stop the workers and print the leaderboard."""
+GRACE_SHARE, LEAST_GRACE_SECONDS = 0.02, 1.0
+"""A final fit may pass the limit by this much, since the user would otherwise have no model."""
+
+
+class Budget:
+    def __init__(self, seconds: float | None, started: float, clock: Callable[[], float] = time.monotonic) -> None:
+        """`seconds` is None for no limit. It counts from `started`, so start-up and reading are paid from it."""
+        self.seconds, self.started, self.clock = seconds or math.inf, started, clock
+        self.final_fits = 0.0
+        """What the final fits of the leaders so far are expected to take."""
+        self.ranking = 0.0
+        """What ranking the results so far is expected to take."""
+        self.ranking_measured: float | None = None
+
+    @property
+    def is_limited(self) -> bool:
+        return self.seconds < math.inf
+
+    def elapsed(self) -> float:
+        return self.clock() - self.started
+
+    def for_search(self) -> float:
+        """Until the search must end, if all that follows it is to end in time."""
+        ranking = self.ranking if self.ranking_measured is None else self.ranking_measured
+        return self.for_report() - self._report_seconds - MARGIN * (self.final_fits + ranking)
+
+    def for_recipe(self) -> float:
+        """Of one worker's time, for all the fits of a new recipe."""
+        return max(0.0, min(RECIPE_SHARE * self.seconds, self.for_search()))
+
+    def affords_recipe(self, seconds: float) -> bool:
+        return self.time_needed_for(seconds) <= self.seconds
+
+    def time_needed_for(self, recipe_seconds: float) -> float:
+        return recipe_seconds / RECIPE_SHARE
+
+    def affords_at_all(self, recipe_seconds: float) -> bool:
+        return recipe_seconds <= LEADER_SHARE * self.seconds
+
+    def for_leader(self) -> float:
+        """Of one worker's time, for all the fits of a leader that gets more trees or more rows."""
+        return max(0.0, min(LEADER_SHARE * self.seconds, self.for_search()))
+
+    @property
+    def most_for_members(self) -> float:
+        """The most that the search gives up for the final fits of the blend's other members."""
+        return FINAL_FITS_SHARE * self.seconds
+
+    def for_final_fits(self) -> float:
+        """What final fits that are chosen now may be expected to take."""
+        return max(0.0, self.for_search() + MARGIN * self.final_fits)
+
+    def until_final_fits_are_killed(self) -> float:
+        return self.for_report() + max(LEAST_GRACE_SECONDS, GRACE_SHARE * self.seconds)
+
+    def has_time_to_search_again(self) -> bool:
+        """After final fits that were quicker than expected. A moment is not worth ranking everything again."""
+        return self.is_limited and self.for_search() > max(LEAST_GRACE_SECONDS, GRACE_SHARE * self.seconds)
+
+    def for_report(self) -> float:
+        return self.seconds - self.elapsed() - EXIT_SECONDS
+
+    @contextmanager
+    def measuring_ranking(self) -> Iterator[None]:
+        began = self.clock()
+        yield
+        self.ranking_measured = self.clock() - began
+
+    @property
+    def _report_seconds(self) -> float:
+        return min(max(REPORT_SHARE * self.seconds, LEAST_REPORT_SECONDS), MOST_REPORT_SECONDS)

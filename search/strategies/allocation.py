@@ -1,0 +1,112 @@
+"""Spending the budget on an adaptive strategy's proposals: whose turn it is, and how much effort a recipe gets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from objectives.tasks.evidence import steering_value
+from objectives.tasks.unit import Record
+from search.schedule.budget import Budget
+from search.schedule.costs import Costs
+from search.strategies.base import Proposal, at_every_stop
+from search.strategies.effort import Effort, Stronger
+from search.strategies.standings import Standings
+from spaces.candidate import Candidate
+from spaces.space import Space
+
+LEAST_WEIGHT = 0.05
+"""A space with no part in the blend is treated as if it had this weight, so that it can still earn one."""
+
+
+@dataclass
+class Account:
+    """What a space has had, and how it has paid."""
+
+    cost: float = 0.0
+    running: int = 0
+    since_gain: int = 0
+    best: Record | None = None
+
+
+class Allocation:
+    def __init__(self, spaces: Sequence[Space], costs: Costs, budget: Budget, standings: Standings) -> None:
+        self.costs, self.budget, self.standings, self.effort = costs, budget, standings, Effort(costs)
+        self.accounts = {space: Account() for space in spaces}
+        self.homes: dict[str, Space] = {}
+        """By recipe."""
+        self.strengthened: set[str] = set()
+
+    def in_turn(self) -> list[Space]:
+        """Each space gets time in line with its weight in the blend, and less the longer it has brought nothing."""
+        weights = dict.fromkeys(self.accounts, LEAST_WEIGHT)
+        for weight, record in self.standings.members:
+            if record.recipe in self.homes:
+                weights[self.homes[record.recipe]] += weight
+
+        def turn(space: Space) -> float:
+            account = self.accounts[space]
+            staleness = 1 + account.since_gain / (1 + len(space.params))
+            return (account.cost + (account.running + 1) * self._cost(space)) * staleness**2 / weights[space]
+
+        return sorted(self.accounts, key=turn)
+
+    def can_afford(self, space: Space) -> bool:
+        """The quickest booster always counts as affordable: even a few of its trees can beat every other family."""
+        boosters = [self.effort.seconds_wanted(one) for one in self.accounts if one.family.rate]
+        warm_up = 0.0 if space.family.name in self.costs.mean else space.family.warm_up
+        wanted = self.effort.seconds_wanted(space) + 2 * warm_up / self.costs.fits_a_recipe  # Ray's workers repeat it.
+        return wanted <= max(self.seconds_a_fit(), min(boosters, default=0.0))
+
+    def seconds_a_fit(self) -> float:
+        return self.budget.for_recipe() / self.costs.fits_a_recipe
+
+    def fitted_to_time(self, proposal: Proposal) -> Proposal:
+        space, [request] = proposal
+        return at_every_stop(space, self.effort.fitted_to(self.seconds_a_fit(), space, request.recipe))
+
+    def stronger_leader(self, workers: int) -> tuple[Proposal, float] | None:
+        """A leader with more effort, and the seconds for each of its fits, once it could wait no longer.
+
+        Until then new recipes go first, since one of them may be the leader that deserves it.
+        """
+        seconds, due = self.budget.for_leader() / self.costs.fits_a_recipe, list[tuple[Space, Stronger]]()
+        for _, record in self.standings.members:
+            space = self.homes.get(record.recipe)
+            stronger = self.effort.stronger(seconds, space, record) if space else None
+            if space and stronger and _shape(space, stronger.recipe) not in self.strengthened:
+                due.append((space, stronger))
+        if not due:
+            return None
+        space, stronger = due[0]
+        all_fits = max(stronger.seconds, sum(one.seconds for _, one in due[: workers + 1]) / workers)
+        needed = min(all_fits * self.costs.fits_a_recipe, self.budget.for_leader())
+        if self.budget.for_search() > needed + min(self._cost(space), self.budget.for_recipe()):
+            return None
+        self.strengthened.add(_shape(space, stronger.recipe))
+        return at_every_stop(space, stronger.recipe), seconds
+
+    def home_of(self, candidate: Candidate) -> Space | None:
+        return next((space for space in self.accounts if space.holds(candidate.without(space.family.stop))), None)
+
+    def begin(self, space: Space, recipe: Candidate) -> None:
+        self.homes[recipe.id] = space
+        self.accounts[space].running += 1
+
+    def end(self, space: Space, records: Sequence[Record], seconds: float, gained: bool) -> None:
+        account, metric = self.accounts[space], self.standings.metric
+        account.running -= 1
+        account.cost += seconds if self.budget.is_limited else self._cost(space)
+        account.since_gain = 0 if gained else account.since_gain + 1
+        finished = [record for record in (account.best, *records) if record and record.score]
+        account.best = max(finished, key=lambda record: steering_value(metric, record.scored), default=None)
+        if account.best:
+            self.effort.learn(space, account.best)
+
+    def _cost(self, space: Space) -> float:
+        """With no time limit only guesses count, so that the search repeats exactly."""
+        name = space.family.name
+        measured = self.costs.mean.get(name) if self.budget.is_limited else None
+        return (measured or self.costs.guess(name)) * self.costs.splits
+
+
+def _shape(space: Space, recipe: Candidate) -> str:
+    return recipe.without(space.family.rate, "row_share").id

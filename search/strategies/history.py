@@ -1,0 +1,53 @@
+"""What a run has stored, in the form that the race takes it up again."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from objectives.metrics.metric import Metric
+from objectives.targets import Targets
+from objectives.tasks.evidence import steering_value
+from objectives.tasks.unit import FoldPredictions, Record, Request
+
+UNFINISHED = "The search ended before its other folds were fitted."
+
+
+class History:
+    def __init__(self, records: Iterable[Record], predictions: Callable[[str], np.ndarray | None]) -> None:
+        """`predictions` reads a candidate's from the store. Those over the disk budget are None."""
+        self.predictions = predictions
+        self.records = {record.candidate.id: record for record in records}
+
+    def by_recipe(self) -> list[list[Record]]:
+        grouped: dict[str, list[Record]] = defaultdict(list)
+        for record in self.records.values():
+            grouped[record.recipe].append(record)
+        return list(grouped.values())
+
+    def with_predictions(self, records: list[Record], metric: Metric) -> list[Record]:
+        """One recipe's records. Only its best stop needs predictions, for the running blend."""
+        finished = (record for record in records if record.score)
+        best = max(finished, key=lambda record: steering_value(metric, record.scored), default=None)
+        return [replace(one, predictions=self.predictions(one.candidate.id)) if one is best else one for one in records]
+
+    def fitted(self, request: Request, targets: Targets) -> FoldPredictions:
+        """The splits that every one of the request's candidates has already been fitted on."""
+        fitted, records = FoldPredictions(), {}
+        for stop, candidate in request.candidates.items():
+            if (record := self.records.get(candidate.id)) is None:
+                return fitted
+            records[stop] = record
+        for stop, record in records.items():
+            if (predictions := self.predictions(record.candidate.id)) is None:
+                return FoldPredictions()
+            for split in _shared_splits(list(records.values()), targets):
+                scores = predictions[split // targets.folds, targets.held_rows[split]]
+                fitted.scores.setdefault(split, {})[stop] = scores
+                fitted.seconds.setdefault(split, {})[stop] = record.seconds / (len(record.splits) or targets.splits)
+        return fitted
+
+
+def _shared_splits(records: Sequence[Record], targets: Targets) -> set[int]:
+    return set.intersection(*(set(range(targets.splits) if one.score else one.splits) for one in records))

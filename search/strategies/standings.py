@@ -1,0 +1,104 @@
+"""Who leads, and whether a candidate that has been fitted on a few folds is worth the others."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from objectives.metrics.metric import Metric
+from objectives.targets import Targets
+from objectives.tasks.evidence import steering_value
+from objectives.tasks.unit import Evidence, FoldPredictions, Record
+from search.results.blend import MOST_MEMBERS
+from search.results.results import best_of
+
+STANDARD_ERRORS = 1.0
+"""A candidate is dropped this far behind. One that would clearly win on five folds is so far behind on the first
+about one time in fifty."""
+
+
+def evidence_on(fitted: FoldPredictions, splits: Sequence[int], stop: int) -> Evidence:
+    steering, blocks, score = zip(*(fitted.evidence[split][stop] for split in splits), strict=True)
+    return Evidence(float(np.mean(steering)), np.concatenate(blocks), float(np.mean(score)))
+
+
+def is_behind(own: Evidence, best: Evidence) -> bool:
+    """Both were scored on the same blocks of rows, so the spread of their differences gives the noise."""
+    differences = (best.blocks - own.blocks)[~np.isnan(best.blocks - own.blocks)]
+    if len(differences) < 2 or own.score > best.score:
+        return False
+    return bool(best.steering - own.steering > STANDARD_ERRORS * differences.std(ddof=1) / np.sqrt(len(differences)))
+
+
+def errors_of(targets: Targets, predictions: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
+    """Scaled so that their squares add up to the weighted squared error."""
+    y, roots = targets.y[rows], np.ones(1) if targets.weights is None else np.sqrt(targets.weights[rows])
+    if targets.task == "multiclass":
+        return (predictions - np.eye(targets.classes)[y.astype(int)]) * roots[:, None]
+    return (predictions - y.astype(float)) * roots
+
+
+class Standings:
+    def __init__(self, metric: Metric, targets: Targets, with_blend: bool) -> None:
+        self.metric, self.targets, self.with_blend = metric, targets, with_blend
+        self.winner: Record | None = None
+        self.best_on: dict[int, Evidence] = {}
+        """By a number of splits: the best evidence that any candidate has had on that many."""
+        self.members: list[tuple[float, Record]] = []
+        """A running blend, with the heaviest member first. It foretells what the leaderboard's blend will need."""
+        self.errors: np.ndarray | None = None
+        """That blend's, for each row."""
+
+    def value(self, records: Sequence[Record]) -> float | None:
+        """How well a recipe steers at its best stop. A dropped one is placed by its distance from the winner."""
+        if values := [steering_value(self.metric, record.score) for record in records if record.score]:
+            return max(values)
+        early = max((record.early for record in records if record.early is not None), default=None)
+        if early is None or self.winner is None or self.winner.early is None:
+            return early
+        return early - self.winner.early + steering_value(self.metric, self.winner.scored)
+
+    def survivors(self, fitted: FoldPredictions, splits: Sequence[int]) -> list[int]:
+        """The stops that could still win, or add to the blend."""
+        evidence = {stop: evidence_on(fitted, splits, stop) for stop in fitted.stops}
+        best = self.best_on[len(splits)] = max(
+            [*evidence.values(), *filter(None, [self.best_on.get(len(splits))])], key=lambda one: one.steering
+        )
+        survivors = [stop for stop, own in evidence.items() if not is_behind(own, best)]
+        if not self.with_blend:
+            return survivors
+        best_stop = max(evidence, key=lambda stop: evidence[stop].steering)
+        return fitted.stops if survivors or self._would_add(fitted, splits, best_stop) else []
+
+    def add(self, records: Sequence[Record]) -> bool:
+        """Take one recipe's records, and say whether it became the winner or joined the blend."""
+        before, self.winner = self.winner, best_of(self.metric, (self.winner, *records))
+        finished = [record for record in records if record.score and record.predictions is not None]
+        best = max(finished, key=lambda record: steering_value(self.metric, record.scored), default=None)
+        joined = self.with_blend and best is not None and self._join(best)
+        return joined or self.winner is not before
+
+    def _would_add(self, fitted: FoldPredictions, splits: Sequence[int], stop: int) -> bool:
+        """Whether a little of it would lower the blend's squared error on these splits."""
+        if self.errors is None:
+            return False
+        slope = 0.0
+        for split in splits:
+            rows = self.targets.held_rows[split]
+            blend = self.errors[split // self.targets.folds, rows]
+            slope += np.vdot(blend, errors_of(self.targets, fitted.scores[split][stop], rows) - blend)
+        return slope < 0
+
+    def _join(self, record: Record) -> bool:
+        """It gets the weight that lowers the squared error most, and the others keep their proportions."""
+        errors = np.nan_to_num(errors_of(self.targets, np.asarray(record.predictions), slice(None)))
+        if self.errors is None:
+            self.errors, self.members = errors, [(1.0, record)]
+            return True
+        step = errors - self.errors
+        weight = min(1.0, -np.vdot(self.errors, step) / (np.vdot(step, step) or np.inf))
+        if weight <= 0:
+            return False
+        self.errors += weight * step
+        members = [(weight, record), *((own * (1 - weight), member) for own, member in self.members)]
+        self.members = sorted(members, key=lambda pair: -pair[0])[:MOST_MEMBERS]
+        return any(member is record for _, member in self.members)

@@ -1,0 +1,75 @@
+"""A run keeps its time and uses it. The real loop is driven by the simulator."""
+
+from random import Random
+
+import pytest
+
+from search.strategies import tpe
+from tests.search.simulator import Run, World
+
+CASES = 200
+
+
+@pytest.fixture(autouse=True)
+def random_proposals(monkeypatch):
+    """Optuna's own work would take most of the test's time, and has no say in how time is spent."""
+    monkeypatch.setattr(
+        tpe.SpaceSampler, "propose", lambda self, seen: next(one for one in self.draws if one.id not in seen)
+    )
+
+
+def drawn_case(seed):
+    """Cases of thousands of quick recipes are slow to simulate, and the easiest to time, so their fits are slowed."""
+    random = Random(seed)
+    world = World(
+        rows=int(500 * 2000 ** random.random()),
+        columns=random.choice([5, 30, 100]),
+        classes=random.choice([1, 1, 7]),
+        workers=random.choice([1, 2, 4]),
+        slowdown=random.choice([0.2, 1, 5]),
+        seed=seed,
+    )
+    world.splits = 1 if world.rows > 50_000 else 5
+    seconds = 10 * 30 ** random.random()
+    a_fit = world.slowdown * world.costs().guess("lightgbm")
+    return world, seconds, seconds * world.workers / (a_fit * world.splits)
+
+
+def test_hundreds_of_runs_take_their_time_and_no_more_and_save_their_models():
+    cases = (drawn_case(seed) for seed in range(10 * CASES))
+    feasible = [(world, seconds) for world, seconds, recipes in cases if 1 < recipes < 30][:CASES]
+    assert len(feasible) == CASES
+    for world, seconds in feasible:
+        run = Run(world, "auto", seconds)
+        assert 0.92 <= run.seconds / seconds <= 1.03 or abs(run.seconds - seconds) <= 2, (world, seconds)
+        assert run.finished[0].candidate.id in run.models, (world, seconds)
+
+
+@pytest.mark.parametrize("splits", [1, 5])
+def test_256_workers_are_kept_busy(splits):
+    run = Run(World(rows=1_000_000 // splits, splits=splits, workers=256), "auto", 300)
+    assert run.pool.busy_seconds / (256 * run.seconds) >= 0.85
+
+
+def test_more_time_gives_a_large_table_more_rows_a_lower_rate_and_a_better_winner():
+    winners = [Run(World(rows=1_000_000, splits=1), "auto", seconds).finished[0] for seconds in (20, 60, 300)]
+    shares = [winner.candidate.params.get("row_share", 1) for winner in winners]
+    assert shares[0] < shares[2] == 1
+    assert winners[0].score.value > winners[1].score.value > winners[2].score.value
+
+
+def test_the_last_of_the_time_goes_to_a_leader_at_a_lower_rate():
+    run = Run(World(rows=20_000, spaces=World().spaces[2:3]), "auto", 120)
+    winner = run.finished[0].candidate
+    twins = [one for one in run.finished if one.candidate.params["num_leaves"] == winner.params["num_leaves"]]
+    assert winner.params["learning_rate"] < max(one.candidate.params["learning_rate"] for one in twins)
+
+
+@pytest.mark.parametrize("splits", [1, 5])
+def test_a_resumed_run_learns_from_every_stored_recipe_and_fits_nothing_twice(splits):
+    world = World(rows=500_000 // splits**2, splits=splits)
+    first = Run(world, "auto", 20)
+    resumed = Run(world, "auto", 60, earlier=first)
+    assert {record.recipe for record in first.records.values()} <= resumed.search.race.allocation.homes.keys()
+    assert max((first.pool.fits.fitted + resumed.pool.fits.fitted).values()) == 1
+    assert resumed.finished[0].score.value <= 1.05 * Run(world, "auto", 80).finished[0].score.value
