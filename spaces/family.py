@@ -10,7 +10,7 @@ PREPARE_CHOICES: Mapping[str, tuple[Any, ...]] = {
     "derive": ("none", "counts", "all"),
     "scale": (False, True),
     "log_skewed": (False, True),
-    "log_target": (False, True, "auto"),
+    "log_target": (False, True, "log1p", "auto"),
     "non_negative": (True, False),
     "row_share": (1, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01),
 }
@@ -45,6 +45,11 @@ class Family:
     """The run itself sets these parameters of the library, so a space may not."""
     monotone: str | None = None
     """The library takes monotone constraints in this parameter. Without one, `--monotone` leaves the family out."""
+
+    objectives: Mapping[str, str] = field(default_factory=dict)
+    """This gives the library's `objective` for each kind of loss that it can train on, for `objective = "auto"`."""
+    objective_parameters: Mapping[str, str] = field(default_factory=dict)
+    """This names the parameter that takes a loss's number, such as its quantile."""
 
     stop: str | None = None
     """The parameter whose smaller values a fit passes through on its way."""

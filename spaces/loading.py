@@ -29,7 +29,7 @@ def built_in() -> dict[str, list[Space]]:
 
 def load_spaces(sources: Iterable[str | Path | Space]) -> list[Space]:
     """The spaces asked for; with none, the ranges of every family that `auto` searches."""
-    known = {name: [_open_to_a_log_target(space) for space in spaces] for name, spaces in built_in().items()}
+    known = {name: [_open_to_the_table(space) for space in spaces] for name, spaces in built_in().items()}
     spaces: list[Space] = []
     for source in list(sources) or [name for name, family in FAMILIES.items() if family.in_auto]:
         spaces += [source] if isinstance(source, Space) else known.get(str(source)) or _from_file(Path(source), known)
@@ -41,9 +41,12 @@ def load_spaces(sources: Iterable[str | Path | Space]) -> list[Space]:
     return [space.labelled_among(objects) if space.objects else space for space in spaces]
 
 
-def _open_to_a_log_target(space: Space) -> Space:
-    """A built-in space of ranges leaves that choice to the table. A grid stays as it is written."""
-    return space if space.is_grid else space.with_values("log_target", Choice(("auto",)))
+def _open_to_the_table(space: Space) -> Space:
+    """A built-in space of ranges leaves the target's form and the loss to the run. A grid stays as it is written."""
+    if space.is_grid:
+        return space
+    space = space.with_values("log_target", Choice(("auto",)))
+    return space.with_values("objective", Choice(("auto",))) if space.family.objectives else space
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import math
 from collections import OrderedDict
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,6 +58,8 @@ class Folds:
     def _prepare(self, split: int | None, plan: Plan) -> Prepared:
         x, targets = self.table.x, self.table.targets
         rows, weights = self._training_rows(split, plan)
+        if (given := targets.fit_weights) is not None:
+            weights = given[rows] if weights is None else weights * given[rows]
         held = self._held_rows(split)
         self._make_room(bytes_needed(len(rows) + len(held), x.shape[1]))
         training = Training(
@@ -69,9 +70,9 @@ class Folds:
             self.seed,
             None if targets.clusters is None else targets.clusters[rows],
             targets.ordered,
+            weights,
         )
         preparation, fold = prepare(training, held_x := x[held], targets.classes, plan)
-        fold = fold if weights is None else replace(fold, weights=weights)
         return Prepared(preparation, fold, targets.y[held], preparation.stand_ins.copies(held_x))
 
     def _make_room(self, needed: int) -> None:

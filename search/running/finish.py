@@ -82,8 +82,9 @@ class FolderOutputs:
     def _score_holdout(self, is_saved: bool) -> None:
         if is_saved and self.setup.table.holdout:
             model = ModelFolder(self.run.path / MODEL).load(trust=True)
-            x, y = self.setup.table.holdout
-            holdout = {"id": self.board.candidates[0].id, **verdict(self.setup.metric, model, y, model.scores(x))}
+            (x, y), held = self.setup.table.holdout, self.setup.table.holdout_weighing
+            found = verdict(self.setup.metric, model, y, model.scores(x), held.weights, held.columns)
+            holdout = {"id": self.board.candidates[0].id, **found}
             self.run.store.put_note("holdout", holdout)
             self.board = replace(self.board, holdout=holdout)
             cache_leaderboard(self.run, self.board)

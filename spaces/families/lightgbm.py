@@ -85,6 +85,16 @@ FAMILIES = [
             "bagging_seed feature_fraction_seed"
         ),
         monotone="monotone_constraints",
+        objectives={
+            "squared": "regression",
+            "absolute": "regression_l1",
+            "relative": "mape",
+            "quantile": "quantile",
+            "poisson": "poisson",
+            "gamma": "gamma",
+            "tweedie": "tweedie",
+        },
+        objective_parameters={"quantile": "alpha", "tweedie": "tweedie_variance_power"},
         stop="n_estimators",
         default_stop=100,
         rate="learning_rate",
