@@ -51,7 +51,7 @@ class Weighing:
         if (weights := self.weights) is not None:
             about = f"The weight in {quoted(self.name)} is 0 in every row"
             if labels and not (by_class := np.bincount(targets.y, weights, len(labels))).all():
-                label = quoted(labels[by_class.argmin()])
+                label = quoted(labels[int(by_class.argmin())])
                 raise InputError(f"{about} of the class {label}. Give those rows a weight, or leave them out.")
             splits = range(targets.splits)
             if not all(weights[rows].any() for rows in (*targets.held_rows, *map(targets.training_rows, splits))):
