@@ -21,6 +21,8 @@ from spaces.space import estimator_family
 
 FORMAT = 2
 MANIFEST = "model.json"
+RECOMMENDED = "recommended"
+"""This name stands for the model that is used unless another is asked for: the winner or the blend."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ def write_model(
     metric: Mapping[str, Any],
     ensembles: Mapping[str, Ensemble],
     trained: Sequence[Trained],
+    recommended: str = "winner",
 ) -> None:
     folder.mkdir()
     members = {}
@@ -76,7 +79,8 @@ def write_model(
         checksums = {name: zlib.crc32(content) for name, content in member.files.items()}
         members[member.candidate.id] = {**asdict(member.candidate), "files": checksums}
     models = {name: asdict(ensemble) for name, ensemble in ensembles.items()}
-    manifest = {"format": FORMAT, "metric": metric, "models": models, "members": members, "schema": schema.to_json()}
+    manifest = {"format": FORMAT, "metric": metric, "models": models, RECOMMENDED: recommended}
+    manifest |= {"members": members, "schema": schema.to_json()}
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1))
 
 
@@ -87,12 +91,17 @@ class ModelFolder:
         try:
             self.schema, self.metric = Schema.from_json(manifest["schema"]), manifest["metric"]
             self.ensembles = {name: Ensemble(**ensemble) for name, ensemble in manifest["models"].items()}
+            self.recommended: str = manifest.get(RECOMMENDED, "winner")
             self.candidates = {id_: Candidate(own["family"], own["params"]) for id_, own in manifest["members"].items()}
             self.checksums = {id_: dict(own["files"]) for id_, own in manifest["members"].items()}
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise damaged(folder / MANIFEST, repr(error)) from None
 
-    def load(self, name: str = "winner", trust: bool = False) -> Model:
+    def resolve(self, name: str) -> str:
+        return self.recommended if name == RECOMMENDED else name
+
+    def load(self, name: str = RECOMMENDED, trust: bool = False) -> Model:
+        name = self.resolve(name)
         if name not in self.ensembles:
             raise InputError(f"{self.folder} holds no model called '{name}'. {nearest(name, self.ensembles)}")
         try:

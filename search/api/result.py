@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from objectives.metrics.metric import Metric
-from objectives.model.model import MANIFEST, ModelFolder
+from objectives.model.model import MANIFEST, RECOMMENDED, ModelFolder
 from search.api.columns import with_columns
 from search.api.display import as_html
 from search.api.model import FittedModel, typed_labels
@@ -36,6 +36,8 @@ SHOWN = 10
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """What `run` and `load` return. A `model` argument is "winner", "blend" or the start of a candidate's id.
+
+    By default it is the recommended one.
 
     An exported model's folder holds no search, so it offers only `model`, `predict` and `evaluate`.
     """
@@ -70,7 +72,7 @@ class Result:
 
     @property
     def expected(self) -> Expected:
-        """What the winner should score on new rows, corrected for having been chosen, with a 95% interval."""
+        """What the recommended model should score on new rows, corrected for its luck, with a 95% interval."""
         return Expected(**((self.winner and self.summary.expected) or {}))
 
     def rank_by(self, metric: str, cut: float | None = None, lower_is_better: bool = False) -> "Result":
@@ -81,7 +83,7 @@ class Result:
         _ = ranked.summary  # a bad metric is refused here
         return ranked
 
-    def out_of_fold(self, model: str = "winner") -> pd.DataFrame:
+    def out_of_fold(self, model: str = RECOMMENDED) -> pd.DataFrame:
         """Each searched row's `fold`, its `actual` label and its score from the fit that had not seen it.
 
         `row` is its position in the table. With repeats, a row comes once for each.
@@ -101,8 +103,8 @@ class Result:
 
     @property
     def model(self) -> FittedModel:
-        """The winner."""
-        return self.get_model("winner")
+        """The recommended one: the blend under `auto`, unless the winner is as good."""
+        return self.get_model(RECOMMENDED)
 
     def get_model(self, model: str) -> FittedModel:
         """One that the run did not save is fitted now, on the run's table."""
@@ -113,17 +115,17 @@ class Result:
             )
         return self._models[model]
 
-    def predict(self, table: Any, model: str = "winner", cut: float | None = None, **reading: Any) -> pd.DataFrame:
+    def predict(self, table: Any, model: str = RECOMMENDED, cut: float | None = None, **reading: Any) -> pd.DataFrame:
         """`prediction` and the probabilities for each row of a DataFrame, an array or a file."""
         return self.get_model(model).predictions(table, cut, **reading)
 
     def evaluate(
-        self, table: Any, target: Any = None, model: str = "winner", weight: object = None, **reading: Any
+        self, table: Any, target: Any = None, model: str = RECOMMENDED, weight: object = None, **reading: Any
     ) -> dict[str, Any]:
         """The score and rates on labelled rows, at the saved cut."""
         return self.get_model(model).evaluate(table, target, weight, **reading)
 
-    def export(self, out: str | PathLike[str], model: str = "winner") -> Path:
+    def export(self, out: str | PathLike[str], model: str = RECOMMENDED) -> Path:
         """Write a model folder that stands alone, which `load` and the `predict` command open."""
         export_model(self.folder, replace(self._choice, name=model), Path(out).expanduser())
         return Path(out).expanduser()
@@ -174,6 +176,7 @@ class Result:
         return log_run(self.folder, self.summary, database, experiment, top)
 
     def _scores_out_of_fold(self, results: Results, model: str) -> np.ndarray:
+        model = self.summary.recommended if model == RECOMMENDED else model
         if model == "blend" and (blend := blend_of_run(results, self._metric(results.first))):
             return blend.predictions
         id_ = self.winner.id if model == "winner" else finished_id(results, model)

@@ -15,5 +15,5 @@ def arguments(parser: ArgumentParser) -> None:
 def main(arguments: Namespace) -> None:
     from search.models.choosing import export_model
 
-    export_model(arguments.run, model_choice(arguments), arguments.out)
+    export_model(arguments.run, model_choice(arguments), arguments.out, Console().say)
     Console().say(f"Wrote {arguments.out}")

@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from search.console import Console
 from search.running.options import Options
 from spaces.errors import InputError
 
@@ -55,7 +56,9 @@ def trust_argument(parser: ArgumentParser) -> None:
 
 def model_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", type=Path, help="a run's folder, or an exported model's")
-    parser.add_argument("--model", default="winner", metavar="winner|blend|ID", help="default: winner")
+    parser.add_argument(
+        "--model", default="recommended", metavar="winner|blend|ID", help="default: the one that the run recommends"
+    )
     parser.add_argument("--metric", metavar="NAME", help="take the winner and the cut from a re-ranking by this metric")
     direction_argument(parser)
     parser.add_argument(
@@ -83,7 +86,7 @@ def model_and_rows(arguments: Namespace, **reading: Any) -> tuple["Model", "Rows
 
     if not arguments.trust:  # a user's own estimator may be one of the classes that this leaves out
         _import_without_scikit_learn(saved_boosters(arguments.run))
-    model = open_model(arguments.run, model_choice(arguments))
+    model = open_model(arguments.run, model_choice(arguments), Console().say)
     options = {name: getattr(arguments, name) for name in ("header", "sheet", "decimal", "date_order", "encoding")}
     return model, read_rows(arguments.data, model.schema, na=tuple(arguments.na or ()), **options, **reading)
 

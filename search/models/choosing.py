@@ -1,7 +1,8 @@
 """Getting at a run's models: the saved winner and blend, or any candidate, fitted when it is asked for."""
 
 import tempfile
-from collections.abc import Mapping
+import warnings
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from objectives.metrics.names import saved_metric
 from objectives.metrics.safe_cut import safe_cut
 from objectives.model.member import Trained
-from objectives.model.model import MANIFEST, Ensemble, Model, ModelFolder, write_model
+from objectives.model.model import MANIFEST, RECOMMENDED, Ensemble, Model, ModelFolder, write_model
 from objectives.tasks.unit import FinalFit
-from search.errors import RunError
+from search.errors import RunError, TableMissing
 from search.files import replacing
 from search.results.folder import MODEL, RunFolder, saved_models
 from search.results.leaderboard import chosen_metric, leaderboard
@@ -22,11 +23,13 @@ from spaces.families import FAMILIES
 if TYPE_CHECKING:
     from search.running.setup import Setup
 
+Say = Callable[[str], None]
+
 
 @dataclass(frozen=True)
 class ModelChoice:
-    name: str = "winner"
-    """Or "blend", or the start of a candidate's id."""
+    name: str = RECOMMENDED
+    """Or "winner", "blend", or the start of a candidate's id."""
     metric: str | None = None
     """Take the winner and the cut from a re-ranking by this metric."""
     data: Any = None
@@ -39,7 +42,7 @@ class ModelChoice:
     """This is true if the run has just read `data` itself."""
 
 
-def open_model(path: Path, choice: ModelChoice) -> Model:
+def open_model(path: Path, choice: ModelChoice, say: Say = warnings.warn) -> Model:
     if (path / MANIFEST).is_file():
         if choice.metric:
             raise InputError(
@@ -49,20 +52,16 @@ def open_model(path: Path, choice: ModelChoice) -> Model:
             raise InputError(f"{path} is an exported model, which is never fitted again. Leave out --data.")
         return ModelFolder(path).load(choice.name, choice.trust)
     with RunFolder(path) as run:
-        if (
-            choice.metric is None
-            and (saved := saved_models(run.path))
-            and choice.name in saved.ensembles
-            and _is_current(run)
-        ):
+        saved = saved_models(run.path) if choice.metric is None else None
+        if saved and run.model_is_current and saved.resolve(choice.name) in saved.ensembles:
             _check_data(run, choice)
             return saved.load(choice.name, choice.trust)
         with tempfile.TemporaryDirectory() as scratch:
-            _write_chosen(run, choice, Path(scratch, MODEL))
+            _write_chosen(run, choice, Path(scratch, MODEL), say)
             return ModelFolder(Path(scratch, MODEL)).load(trust=choice.trust)
 
 
-def export_model(path: Path, choice: ModelChoice, out: Path) -> None:
+def export_model(path: Path, choice: ModelChoice, out: Path, say: Say = warnings.warn) -> None:
     """A model folder that stands alone, with each member's parameters and the plain library code that builds it."""
     from search.models.exporting import add_library_forms
 
@@ -71,7 +70,7 @@ def export_model(path: Path, choice: ModelChoice, out: Path) -> None:
     with RunFolder(path) as run:
         out.parent.mkdir(parents=True, exist_ok=True)
         with replacing(out) as draft:
-            _write_chosen(run, choice, draft)
+            _write_chosen(run, choice, draft, say)
             add_library_forms(draft, run.options.get("seed", 0))
 
 
@@ -82,18 +81,29 @@ def saved_boosters(path: Path) -> set[str]:
     return {library for family in families if family and family.rate for library in family.libraries}
 
 
-def _is_current(run: RunFolder) -> bool:
-    """A resumed run that was stopped has results newer than its model."""
-    return run.store.note("model_of") == run.store.version()
+def _write_chosen(run: RunFolder, choice: ModelChoice, folder: Path, say: Say) -> None:
+    """A run that was stopped, or ran out of time, still has the last model that it saved, even without its table."""
+    try:
+        _write_latest(run, choice, folder)
+    except TableMissing as missing:
+        if choice.metric or choice.data is not None or not (saved := saved_models(run.path)):
+            raise
+        wanted = [saved.recommended, "winner"] if choice.name == RECOMMENDED else [choice.name]
+        if (name := next((name for name in wanted if name in saved.ensembles), None)) is None:
+            raise
+        say(f"Using the {name} that {run.path} last saved, since its newer model cannot be fitted. {missing}")
+        members = list(map(saved.trained, saved.ensembles[name].weights))
+        write_model(folder, saved.schema, saved.metric, {"winner": saved.ensembles[name]}, members)
 
 
-def _write_chosen(run: RunFolder, choice: ModelChoice, folder: Path) -> None:
+def _write_latest(run: RunFolder, choice: ModelChoice, folder: Path) -> None:
     results, metric = Results([run]), chosen_metric(run, choice.metric, choice.cut, choice.lower_is_better)
-    if choice.name in ("winner", "blend"):
+    if choice.name in (RECOMMENDED, "winner", "blend"):
         board = leaderboard([run], choice.metric, choice.cut, choice.lower_is_better)
-        if choice.name not in (ensembles := board.ensembles):
-            raise InputError(f"{run.path} has no {choice.name}. Go on with: python -m search resume {run.path}")
-        ensemble = ensembles[choice.name]
+        name = board.recommended if choice.name == RECOMMENDED else choice.name
+        if name not in (ensembles := board.ensembles):
+            raise InputError(f"{run.path} has no {name}. Go on with: python -m search resume {run.path}")
+        ensemble = ensembles[name]
     else:
         id_ = finished_id(results, choice.name)
         cut = results.records[id_].scored.cut

@@ -7,6 +7,7 @@ import numpy as np
 
 from objectives.metrics.metric import Draws, Metric, Resampled
 from objectives.metrics.own import Own
+from objectives.metrics.scoring import Score
 from objectives.tasks.evidence import race_order
 from objectives.tasks.unit import Record
 from search.results.bootstrap import draw_blocks, draws_over, resample, resample_folds, widening
@@ -41,13 +42,10 @@ def estimate(results: Results, metric: Metric, ranked: Sequence[Record], chance:
     targets = results.targets
     most = int(np.clip(MOST_CELLS // np.prod(targets.shape), LEAST_CANDIDATES, MOST_CANDIDATES))
     if isinstance(metric, Own):
-        judged, draws = _leaders_and_sample(ranked, most), draws_over(np.arange(targets.folds))
-        by_fold = np.array([record.scored.by_fold for record in judged], float).T
-        resampled = resample_folds(by_fold.reshape(targets.repeats, targets.folds, -1).mean(axis=0), draws)
+        judged = _leaders_and_sample(ranked, most)
     else:
         judged = _leaders_and_sample([record for record in ranked if record.candidate.id in results.kept], most)
-        draws = draw_blocks(targets)
-        resampled = resample(metric, targets, results.predictions_of(judged), draws)
+    draws, resampled = _resampled(results, metric, [one.scored for one in judged], results.predictions_of(judged))
     scores = np.array([record.scored.value for record in judged])
     eligible = np.array([record.scored.marked == judged[0].scored.marked for record in judged])
     wider = widening(draws.blocks)
@@ -63,13 +61,39 @@ def estimate(results: Results, metric: Metric, ranked: Sequence[Record], chance:
     replayed -= _luck_of_surviving(results, metric, judged, draws)
     signed_score = _softened(replayed, metric.sign * scores[0], None if chance is None else metric.sign * chance)
     score = np.clip(metric.sign * signed_score, *metric.bounds)
+    expected = _with_interval(results, metric, float(score), outcomes, draws, judged[0].scored)
+    return Estimates(expected, dict(zip((record.candidate.id for record in judged), intervals, strict=True)))
+
+
+def expected_of(results: Results, metric: Metric, predictions: np.ndarray, score: Score) -> Expected:
+    """For a model that was chosen without the rows that score it, as the blend is. Only its threshold is replayed."""
+    draws, resampled = _resampled(results, metric, [score], [predictions])
+    outcomes = _replay_choice(metric, resampled, np.ones(1, bool), np.array([score.value]))
+    replayed = outcomes.mean() if len(outcomes) else score.value
+    value = metric.sign * min(metric.sign * replayed, metric.sign * score.value)
+    return _with_interval(results, metric, float(np.clip(value, *metric.bounds)), outcomes, draws, score)
+
+
+def _resampled(
+    results: Results, metric: Metric, scores: Sequence[Score], predictions: Sequence[np.ndarray]
+) -> tuple[Draws, Resampled]:
+    targets = results.targets
+    if not isinstance(metric, Own):
+        draws = draw_blocks(targets)
+        return draws, resample(metric, targets, predictions, draws)
+    draws, by_fold = draws_over(np.arange(targets.folds)), np.array([score.by_fold for score in scores], float).T
+    return draws, resample_folds(by_fold.reshape(targets.repeats, targets.folds, -1).mean(axis=0), draws)
+
+
+def _with_interval(
+    results: Results, metric: Metric, value: float, outcomes: np.ndarray, draws: Draws, score: Score
+) -> Expected:
     spread = np.quantile(outcomes - outcomes.mean(), [0.025, 0.975]) if len(outcomes) else np.zeros(2)
-    low, high = _bounded(results, metric, score + spread * wider / LEFT_OUT_SPREAD, score)
-    if targets.ordered:
-        block_low, block_high = _range_of_a_later_block(metric, judged[0].scored.by_fold, float(score))
+    low, high = _bounded(results, metric, value + spread * widening(draws.blocks) / LEFT_OUT_SPREAD, np.array(value))
+    if results.targets.ordered:
+        block_low, block_high = _range_of_a_later_block(metric, score.by_fold, value)
         low, high = np.clip([min(low, block_low), max(high, block_high)], *metric.bounds)
-    ids = [record.candidate.id for record in judged]
-    return Estimates(Expected(float(score), float(low), float(high)), dict(zip(ids, intervals, strict=True)))
+    return Expected(value, float(low), float(high))
 
 
 def _range_of_a_later_block(metric: Metric, by_fold: Sequence[float | None], score: float) -> tuple[float, float]:

@@ -95,6 +95,11 @@ class RunFolder:
         name, cut, lower_is_better = map(self.options.get, ("metric", "cut", "lower_is_better"))
         return parse_metric(name, self.schema.task, cut, load_code=False, lower_is_better=bool(lower_is_better))
 
+    @property
+    def model_is_current(self) -> bool:
+        """A resumed run that was stopped has results newer than its model."""
+        return self.store.note("model_of") == self.store.version()
+
     def sample(self) -> tuple[np.ndarray, np.ndarray] | None:
         """Positions among the scored table's rows, and those rows' values. None if the run was told to keep none."""
         rows, x = self.store.array("sample_rows"), self.store.array("sample_x")

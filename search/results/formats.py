@@ -17,12 +17,13 @@ def headline(board: Leaderboard) -> str:
     if board.expected is None:
         return "No candidate has finished."
     score, low, high = (figure(board.expected[key]) for key in ("score", "low", "high"))
+    scored = board.blend["score"] if board.blend and board.recommended == "blend" else board.candidates[0].score
     otherwise = ""
     if board.expected_otherwise is not None:
         otherwise = f" On {board.split['other']}, a quick fit suggests about {figure(board.expected_otherwise)}."
     return (
-        f"On new rows, expect {board.metric} of about {score} from the winner (95% interval {low} to {high}); "
-        f"it scored {figure(board.candidates[0].score)} in cross-validation.{otherwise}"
+        f"On new rows, expect {board.metric} of about {score} from the {board.recommended} "
+        f"(95% interval {low} to {high}); it scored {figure(scored)} in validation.{otherwise}"
     )
 
 
@@ -33,8 +34,10 @@ def remarks(board: Leaderboard) -> list[str]:
         lines.append(
             f"Holdout: {figure(board.holdout['score'])} on {board.holdout['rows']:,} rows{_rates(board.holdout)}."
         )
-    if board.model_cut is not None:
-        lines.append(f"Its model calls a row '{board.positive}' at a probability of {figure(board.model_cut)} or more.")
+    if board.candidates and (cut := board.ensembles[board.recommended].cut) is not None:
+        lines.append(f"It calls a row '{board.positive}' at a probability of {figure(cut)} or more.")
+    if board.recommended == "blend" and board.winner_expected:
+        lines.append(f"From the winner alone (--model winner), expect about {figure(board.winner_expected['score'])}.")
     if len(tied := [row for row in board.candidates if row.tied]) > 1:
         cheapest = next(row for row in tied if row.id == board.cheapest_tied)
         about = f"{cheapest.id} ({cheapest.family}, rank {cheapest.rank}, {cheapest.seconds:.2g} s)"

@@ -12,12 +12,12 @@ from objectives.metrics.metric import Metric
 from objectives.metrics.names import parse_metric
 from objectives.metrics.own import Own
 from objectives.metrics.safe_cut import safe_cut
-from objectives.metrics.scoring import score_all
+from objectives.metrics.scoring import Score, score_all
 from objectives.model.model import Ensemble
 from objectives.tasks.unit import Record
 from search.results.baseline import no_skill
 from search.results.blend import blend_of_run
-from search.results.estimates import estimate, under_the_other_split
+from search.results.estimates import Expected, estimate, expected_of, under_the_other_split
 from search.results.folder import RunFolder
 from search.results.results import Results
 from search.version import VERSION
@@ -62,7 +62,11 @@ class Leaderboard:
     failures: list[dict[str, Any]]
     warnings: list[str]
     notes: list[str] = field(default_factory=list)
+    recommended: str = "winner"
+    """The model that `predict` uses unless it is told otherwise: the winner or the blend."""
     expected: dict[str, float] | None = None
+    """Of the recommended model."""
+    winner_expected: dict[str, float] | None = None
     expected_otherwise: float | None = None
     """The score to expect on the rows that `split["other"]` names."""
     model_cut: float | None = None
@@ -161,17 +165,45 @@ def _judged(results: Results, metric: Metric, ranked: Sequence[Record]) -> dict[
     if targets.task == "binary" and winner in results.kept:
         cut, caveat = safe_cut(metric, targets, results.predictions(winner))
         notes += [caveat] if caveat and caveat not in results.first.warnings else []
-    holdout = results.home[winner].store.note("holdout")
+    recommended = _recommended(results, metric, ranked[0], estimates.expected, beside.get("blend"))
+    expected = beside["blend"]["expected"] if recommended == "blend" else vars(estimates.expected)
+    holdout, holdout_notes = _holdout(results, metric, winner)
     return {
         "candidates": rows,
-        "notes": notes,
-        "expected": vars(estimates.expected),
-        "expected_otherwise": under_the_other_split(results.first, metric, estimates.expected.score),
+        "notes": notes + holdout_notes,
+        "recommended": recommended,
+        "expected": expected,
+        "winner_expected": vars(estimates.expected),
+        "expected_otherwise": under_the_other_split(results.first, metric, expected["score"]),
         "model_cut": cut,
         "cheapest_tied": min((row for row in rows if row.tied), key=lambda row: row.seconds, default=rows[0]).id,
-        "holdout": holdout if holdout and (holdout["id"], holdout["metric"]) == (winner, metric.name) else None,
+        "holdout": holdout,
         **beside,
     }
+
+
+def _recommended(
+    results: Results, metric: Metric, winner: Record, expected: Expected, blend: dict[str, Any] | None
+) -> str:
+    """Under `auto`, the blend, unless a single model is as good. A grid keeps the winner that it was run for."""
+    may_blend = all(run.manifest.get("may_recommend_blend") for run in results.runs)
+    if not (may_blend and blend and len(blend["members"]) > 1):
+        return "winner"
+    lead = metric.sign * (blend["expected"]["score"] - expected.score)
+    # A noisy metric can hide a real gain, so within a standard error the smooth tie-break score decides.
+    is_tied = lead > -(expected.high - expected.low) / 4
+    return "blend" if lead > 0 or (is_tied and blend["tie_break"] > winner.scored.tie_break) else "winner"
+
+
+def _holdout(results: Results, metric: Metric, winner: str) -> tuple[dict[str, Any] | None, list[str]]:
+    """The saved model's score, with a note if the run has results that are newer than that model."""
+    holdout = results.home[winner].store.note("holdout")
+    if not holdout or holdout["metric"] != metric.name:
+        return None, []
+    if len(results.runs) > 1:
+        return holdout if (holdout["id"], holdout.get("model", "winner")) == (winner, "winner") else None, []
+    is_older = not results.first.model_is_current and holdout["id"] != winner
+    return holdout, ["The holdout's score is that of the model saved before the run was last resumed."] * is_older
 
 
 def _row(rank: int, record: Record, interval: tuple[float, float, bool] | None) -> Row:
@@ -183,23 +215,33 @@ def _row(rank: int, record: Record, interval: tuple[float, float, bool] | None) 
 
 def _beside(results: Results, metric: Metric) -> dict[str, Any]:
     targets = results.targets
-    beside = {"baseline": _summary(results, metric, no_skill(targets, metric))}
-    if (blend := blend_of_run(results, metric)) and (summary := _summary(results, metric, blend.predictions)):
+    baseline = _score(results, metric, no_skill(targets, metric))
+    beside = {"baseline": baseline and _summary(baseline)}
+    if (blend := blend_of_run(results, metric)) and (score := _score(results, metric, blend.predictions)):
         members = [
             {"id": id_, "family": results.records[id_].candidate.family, "weight": weight}
             for id_, weight in blend.weights.items()
         ]
-        cut = safe_cut(metric, targets, blend.predictions).cut if targets.task == "binary" else None
-        beside["blend"] = {**summary, "model_cut": cut, "members": members}
+        beside["blend"] = {
+            **_summary(score),
+            "tie_break": score.tie_break,
+            "expected": vars(expected_of(results, metric, blend.predictions, score)),
+            "model_cut": safe_cut(metric, targets, blend.predictions).cut if targets.task == "binary" else None,
+            "members": members,
+        }
     return beside
 
 
-def _summary(results: Results, metric: Metric, predictions: np.ndarray) -> dict[str, Any] | None:
+def _score(results: Results, metric: Metric, predictions: np.ndarray) -> Score | None:
     try:
         score = score_all(metric, results.targets, [predictions])[0]
-    except ValueError:  # a user's own metric may refuse constant predictions
+    except ValueError:  # A user's own metric may refuse constant predictions.
         return None
-    return {"score": score.value, "cut": score.cut, "metrics": score.metrics} if math.isfinite(score.value) else None
+    return score if math.isfinite(score.value) else None
+
+
+def _summary(score: Score) -> dict[str, Any]:
+    return {"score": score.value, "cut": score.cut, "metrics": score.metrics}
 
 
 def _failures(results: Results) -> list[dict[str, Any]]:

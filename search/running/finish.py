@@ -65,10 +65,11 @@ class FolderOutputs:
                 saved[name] = ensemble
         wanted = {id_ for ensemble in self.board.ensembles.values() for id_ in ensemble.weights}
         members = [model for id_, model in models.items() if id_ in wanted]
+        metric = saved_metric(self.setup.metric)
         with replacing(self.run.path / MODEL) as folder:
-            write_model(folder, self.setup.table.schema, saved_metric(self.setup.metric), saved, members)
+            write_model(folder, self.setup.table.schema, metric, saved, members, self.board.recommended)
         self.run.store.put_note("model_of", self.run.store.version())
-        self._score_holdout("winner" in saved)
+        self._score_holdout(self.board.recommended in saved)
 
     def write_report(self, seconds: float) -> None:
         try:
@@ -84,7 +85,7 @@ class FolderOutputs:
             model = ModelFolder(self.run.path / MODEL).load(trust=True)
             (x, y), held = self.setup.table.holdout, self.setup.table.holdout_weighing
             found = verdict(self.setup.metric, model, y, model.scores(x), held.weights, held.columns)
-            holdout = {"id": self.board.candidates[0].id, **found}
+            holdout = {"id": self.board.candidates[0].id, "model": self.board.recommended, **found}
             self.run.store.put_note("holdout", holdout)
             self.board = replace(self.board, holdout=holdout)
             cache_leaderboard(self.run, self.board)

@@ -83,7 +83,7 @@ class Search:
         dispatcher = Dispatcher(self.pool, self.scheduler)
         self._reserve_time()
         while True:
-            is_complete = dispatcher.run(self.budget.for_search, tick)
+            is_complete = dispatcher.run(self.budget.for_search, tick) and not self.race.is_out_of_time
             end_search()
             self._finish()
             if is_complete or not self.budget.has_time_to_search_again():

@@ -13,6 +13,7 @@ from objectives.metrics.names import is_own
 from objectives.metrics.own import metric_file
 from objectives.model.manifest import damaged
 from objectives.table.table import SavedTable, TableChanged
+from search.errors import TableMissing
 from search.files import write_whole
 from search.libraries import library_versions
 from search.results.folder import CODE, MANIFEST, OPTIONS, STORE, RunFolder, write_manifest
@@ -41,6 +42,7 @@ def describe_run(path: Path, setup: Setup, spaces: Sequence[Space], from_memory:
         "libraries": library_versions(),
         "spaces": [space.to_json() for space in spaces],
         "has_code": has_code,
+        "may_recommend_blend": setup.options.strategy == "auto",
         **_table_entries(setup),
     }
     write_manifest(path, manifest)
@@ -71,16 +73,16 @@ def set_up_again(
     if not search or options.get("strategy") in GRIDS or "candidates" in changes:
         options.pop("time", None)
     if run.manifest.get("from_memory") and data is None and "data" not in changes:
-        raise InputError(f"{run.path} was searched on a table in memory. Give it again, as data= or --data FILE.")
+        raise TableMissing(f"{run.path} was searched on a table in memory. Give it again, as data= or --data FILE.")
     source = changes.get("data", options.get("data"))
     if data is None and source and "://" not in str(source) and not Path(source).exists():
-        raise InputError(f"The table {source} is not there. Say where it is now with --data FILE.")
+        raise TableMissing(f"The table {source} is not there. Say where it is now with --data FILE.")
     check_metric_trusted(run, options.get("metric"), trust)
     saved = _saved_table(run)
     try:
         setup = set_up(Options.of(options | changes), saved_spaces(run, trust), data, search, saved)
     except TableChanged:
-        raise InputError(
+        raise TableMissing(
             f"{without_secrets(source) or 'The table'} has changed since {run.path} was started, so new scores could "
             "not be compared with its old ones. The run is untouched. Give the original with --data FILE, or start "
             "a new run."

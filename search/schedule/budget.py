@@ -10,6 +10,8 @@ MARGIN = 1.2
 RECIPE_SHARE = 1 / 6
 """Of the time, for a new recipe. Each worker can then try several, even if its first is five times slower than
 guessed."""
+LEAST_SEARCH_SHARE = 0.015
+"""Of the time. With less of it left, no recipe is begun, so that few workers have to be killed."""
 LEADER_SHARE = 0.4
 """Of the time, for a leader that is fitted again. With less, it would be little better than the first time."""
 FINAL_FITS_SHARE = 0.2
@@ -72,6 +74,10 @@ class Budget:
 
     def until_final_fits_are_killed(self) -> float:
         return self.for_report() + max(LEAST_GRACE_SECONDS, GRACE_SHARE * self.seconds)
+
+    def has_time_for_a_recipe(self) -> bool:
+        """In a mere moment, a fit would be too short to be of use."""
+        return self.for_search() > LEAST_SEARCH_SHARE * self.seconds
 
     def has_time_to_search_again(self) -> bool:
         """After final fits that were quicker than expected. A moment is not worth ranking everything again."""

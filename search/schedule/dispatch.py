@@ -67,7 +67,8 @@ class Dispatcher(Generic[T]):
 
     def _kill_the_hung(self) -> None:
         for worker in self.pool.busy:
-            if self.pool.seconds_on_task(worker) > (limit := self.work.hung_after(worker.tasks[0])):
+            seconds = self.pool.seconds_on_task(worker)
+            if seconds > PREFETCH_BELOW and seconds > (limit := self.work.hung_after(worker.tasks[0])):
                 cause = f"It did not end within {limit:.0f} s. If it needs longer, set --fit-timeout."
                 self._report(self.pool.abandon(worker, cause))
 

@@ -36,16 +36,17 @@ class Allocation:
         self.strengthened: set[str] = set()
 
     def in_turn(self) -> list[Space]:
-        """Each space gets time in line with its weight in the blend, and less the longer it has brought nothing."""
+        """Each space is tried once. Then it gets time in line with its weight in the blend, and less as it stalls."""
         weights = dict.fromkeys(self.accounts, LEAST_WEIGHT)
         for weight, record in self.standings.members:
             if record.recipe in self.homes:
                 weights[self.homes[record.recipe]] += weight
 
-        def turn(space: Space) -> float:
+        def turn(space: Space) -> tuple[bool, float]:
             account = self.accounts[space]
             staleness = 1 + account.since_gain / (1 + len(space.params))
-            return (account.cost + (account.running + 1) * self._cost(space)) * staleness**2 / weights[space]
+            cost = account.cost + (account.running + 1) * self._cost(space)
+            return bool(account.cost or account.running), cost * staleness**2 / weights[space]
 
         return sorted(self.accounts, key=turn)
 
@@ -102,10 +103,11 @@ class Allocation:
             self.effort.learn(space, account.best)
 
     def _cost(self, space: Space) -> float:
-        """With no time limit only guesses count, so that the search repeats exactly."""
+        """Of one more recipe. With no time limit, recipes are counted, so that the search repeats exactly."""
         name = space.family.name
-        measured = self.costs.mean.get(name) if self.budget.is_limited else None
-        return (measured or self.costs.guess(name)) * self.costs.splits
+        return (
+            (self.costs.mean.get(name) or self.costs.guess(name)) * self.costs.splits if self.budget.is_limited else 1
+        )
 
 
 def _shape(space: Space, recipe: Candidate) -> str:

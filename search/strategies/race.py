@@ -73,6 +73,7 @@ class Race:
         self.settled: dict[str, float | None] = {}
         """The ids of what has left the race: recipes, with their values, if it is adaptive, or else candidates."""
         self.seconds_settled = 0.0
+        self.is_out_of_time = False
         self.models = models
         """The leaders' models from a single split, by candidate."""
         self._resume()
@@ -126,6 +127,9 @@ class Race:
     def _enter_more(self) -> bool:
         """Returns whether anything was proposed."""
         allocation, is_timed = self.allocation, self.rules.fits_to_time and self.budget.is_limited
+        self.is_out_of_time = bool(is_timed and self.standings.winner and not self.budget.has_time_for_a_recipe())
+        if self.is_out_of_time:
+            return False
         if is_timed and self.share_done is None and (stronger := allocation.stronger_leader(self.workers())):
             self._enter(stronger[0], None, stronger[1])
             return True

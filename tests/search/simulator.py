@@ -12,7 +12,8 @@ from objectives.metrics.scoring import Score
 from objectives.model.member import Trained
 from objectives.targets import Targets
 from objectives.tasks.evaluation import unscored_record
-from objectives.tasks.unit import CrossValidation, EarlyStoppingFit, Evidence, FinalFit, FoldPredictions, Scoring
+from objectives.tasks.evidence import fold_evidence
+from objectives.tasks.unit import CrossValidation, EarlyStoppingFit, FinalFit, FoldPredictions, RaceFit, Scoring
 from search.backend.pool import Answered, Lost
 from search.running.loop import Search, SearchContext
 from search.schedule.budget import EXIT_SECONDS, Budget
@@ -132,7 +133,7 @@ class Fits:
 
     def fit(self, task, request):
         recipe, stops, fitted = request.recipe, list(request.stops), FoldPredictions()
-        reached = stops
+        reached, is_raced = stops, isinstance(task, RaceFit)
         if isinstance(task, EarlyStoppingFit):
             in_time = [stop for stop in stops if self.seconds(recipe, stop) <= task.seconds]
             reached = [stop for stop in in_time if stop <= 2 * self.best_stop(recipe)] or stops[:1]
@@ -141,10 +142,9 @@ class Fits:
                 fitted.model = Trained(request.candidates[stops[0]], {})
         for split in task.splits:
             errors = {stop: self.errors(recipe, stop)[self.targets.held_rows[split]] for stop in stops}
-            losses = {stop: -own * own for stop, own in errors.items()}
             fitted.scores[split] = errors
             fitted.seconds[split] = {stop: self.seconds(recipe, stop) for stop in (*stops, reached[-1])}
-            fitted.evidence[split] = {stop: Evidence(own.mean(), own, own.mean()) for stop, own in losses.items()}
+            fitted.evidence[split] = fold_evidence(RMSE, self.targets, split, errors) if is_raced else {}
         return fitted
 
     def records(self, request, fitted):
@@ -191,10 +191,12 @@ class FalsePool:
             self._begin(worker)
 
     def events(self, timeout):
-        worker = min(self.workers, key=lambda worker: worker.ends)
-        self.now = max(self.now, min(worker.ends, self.now + timeout + 1e-9))
-        if worker.ends > self.now:
-            return []
+        """A driver takes a moment to come back, so a large pool's answers arrive several at a time."""
+        first = min(worker.ends for worker in self.workers) + 0.001 * (len(self.workers) - 1)
+        self.now = max(self.now, min(first, self.now + timeout + 1e-9))
+        return [event for worker in self.workers if worker.ends <= self.now for event in self._end(worker)]
+
+    def _end(self, worker):
         if cause := self.world.kills(worker.tasks[0]):
             return self.abandon(worker, cause)
         event = Answered(worker.tasks.popleft(), worker.answer, "false", worker.ends - worker.since)

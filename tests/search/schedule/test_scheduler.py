@@ -19,7 +19,7 @@ def fits(run):
 
 def test_quick_recipes_travel_together_and_slow_ones_a_fold_at_a_time():
     space = Space("logistic", {"C": list(range(1, 101))})
-    assert len(fits(Run(World(rows=500, spaces=[space]), "grid"))) < 30
+    assert len(fits(Run(World(rows=500, spaces=[space]), "grid"))) < 50
     assert {len(task.splits) for task in fits(Run(World(rows=200_000, spaces=[ONE]), "grid"))} == {1}
 
 

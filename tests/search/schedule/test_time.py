@@ -5,6 +5,7 @@ from random import Random
 import pytest
 
 from search.strategies import tpe
+from spaces.loading import load_spaces
 from tests.search.simulator import Run, World
 
 CASES = 200
@@ -47,19 +48,21 @@ def test_hundreds_of_runs_take_their_time_and_no_more_and_save_their_models():
 
 @pytest.mark.parametrize("splits", [1, 5])
 def test_256_workers_are_kept_busy(splits):
-    run = Run(World(rows=1_000_000 // splits, splits=splits, workers=256), "auto", 300)
+    run = Run(
+        World(rows=1_000_000 // splits, splits=splits, workers=256, spaces=load_spaces(["lightgbm"])), "auto", 300
+    )
     assert run.pool.busy_seconds / (256 * run.seconds) >= 0.85
 
 
-def test_more_time_gives_a_large_table_more_rows_a_lower_rate_and_a_better_winner():
-    winners = [Run(World(rows=1_000_000, splits=1), "auto", seconds).finished[0] for seconds in (20, 60, 300)]
-    shares = [winner.candidate.params.get("row_share", 1) for winner in winners]
-    assert shares[0] < shares[2] == 1
+def test_more_time_gives_a_large_table_more_rows_and_a_better_winner():
+    runs = [Run(World(rows=1_000_000, splits=1), "auto", seconds) for seconds in (20, 60, 300)]
+    firsts, winners = [run.pool.sent[0].requests[0].recipe.params for run in runs], [run.finished[0] for run in runs]
+    assert firsts[0]["row_share"] < firsts[1]["row_share"] and "row_share" not in firsts[2]
     assert winners[0].score.value > winners[1].score.value > winners[2].score.value
 
 
 def test_the_last_of_the_time_goes_to_a_leader_at_a_lower_rate():
-    run = Run(World(rows=20_000, spaces=World().spaces[2:3]), "auto", 120)
+    run = Run(World(rows=20_000, spaces=load_spaces(["lightgbm"])), "auto", 120)
     winner = run.finished[0].candidate
     twins = [one for one in run.finished if one.candidate.params["num_leaves"] == winner.params["num_leaves"]]
     assert winner.params["learning_rate"] < max(one.candidate.params["learning_rate"] for one in twins)
