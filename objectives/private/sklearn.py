@@ -34,6 +34,7 @@ LOCATIONS = {
     "fit_context": "sklearn.base:_fit_context",
     "check_method_params": "sklearn.utils.validation:_check_method_params",
     "safe_indexing": "sklearn.utils:_safe_indexing",
+    "safe_split": "sklearn.utils.metaestimators:_safe_split",
     "Interval": "sklearn.utils._param_validation:Interval",
     "StrOptions": "sklearn.utils._param_validation:StrOptions",
     "select_best_index": "sklearn.model_selection:GridSearchCV._select_best_index",

@@ -2,9 +2,10 @@
 
 import copy
 import time
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +22,7 @@ from objectives.private.sklearn import (
     check_steps,
     fit_and_score,
     safe_indexing,
+    safe_split,
     score,
     scorers_in,
 )
@@ -48,6 +50,8 @@ class Validation:
     cache_bytes: int = CACHE_BYTES
     threads: int | None = None
     """Set where several workers share the machine: what a booster gets that would take every CPU."""
+    blocks: Mapping[int, Sequence[np.ndarray]] = field(default_factory=dict)
+    """By split, the places among its test rows of blocks that a race also wants scored, as `block_scores`."""
 
     def outcomes(self, group: Group, splits: Sequence[int]) -> Iterator[tuple[int, int, Outcome]]:
         """Each with its candidate and split."""
@@ -63,7 +67,7 @@ class Validation:
 
     def _plain(self, member: Member, split: int) -> Outcome:
         train, test = self.splits[split]
-        return fit_and_score(
+        outcome = fit_and_score(
             clone(self.estimator),
             self.x,
             self.y,
@@ -76,8 +80,24 @@ class Validation:
             score_params=self.score_params,
             return_train_score=self.train_scores,
             return_times=True,
+            return_estimator=split in self.blocks,
             error_score=self.error_score,
         )
+        if (fitted := outcome.pop("estimator", None)) is not None:
+            x = None if outcome["fit_error"] else safe_split(fitted, self.x, None, test, train)[0]
+            outcome["block_scores"] = self._block_scores(fitted, x, split)
+        return outcome
+
+    def _block_scores(self, fitted: Any, x: Any, split: int) -> list[Any]:
+        """A block can be too small for a metric. It then has no score, and the user is not troubled with it."""
+        scores: list[Any] = []
+        for places in self.blocks[split]:
+            rows = self.splits[split][1][places]
+            scores.append(np.nan)
+            with suppress(Exception), warnings.catch_warnings(action="ignore"):
+                params = check_method_params(self.x, self.score_params, rows)
+                scores[-1] = score(fitted, safe_indexing(x, places), self._labels(rows), self._quick, params, np.nan)
+        return scores
 
     def _configured(self, group: Group) -> Any:
         """The estimator with the group's parameters, or None if there is nothing to share."""
@@ -142,6 +162,8 @@ class Validation:
             x, params = copy.deepcopy(stage.rows_to_score(part)), check_method_params(self.x, self.score_params, rows)
             outcome[f"{part}_scores"] = score(last, x, self._labels(rows), self._quick, params, self.error_score)
             outcome.setdefault("score_time", time.perf_counter() - started)
+        if split in self.blocks:
+            outcome["block_scores"] = self._block_scores(last, stage.rows_to_score("test"), split)
         return outcome
 
     @cached_property

@@ -37,7 +37,7 @@ def fold_evidence(
     if not scores:
         return {}
     rows = targets.held_rows[split]
-    block = _blocks(targets, rows)
+    block = blocks_of(targets, rows)
     stacked = np.array(list(scores.values()), dtype=np.float64)
     in_blocks = Sample(targets.y[rows], stacked, block, int(block.max()) + 1, False, *targets.weighing(rows))
     if in_blocks.weights is not None:
@@ -51,7 +51,7 @@ def fold_evidence(
     return {stop: Evidence(*parts) for stop, *parts in zip(scores, values, blocks, own, strict=True)}
 
 
-def _blocks(targets: Targets, rows: np.ndarray) -> np.ndarray:
+def blocks_of(targets: Targets, rows: np.ndarray) -> np.ndarray:
     """Rows are dealt out class by class. Groups and stretches of time stay whole, since their rows are alike."""
     if targets.clusters is not None:
         cluster = np.unique(targets.clusters[rows], return_inverse=True)[1]

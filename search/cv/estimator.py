@@ -4,6 +4,7 @@ import copy
 import math
 import sys
 import time as clock
+import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from numbers import Integral, Real
@@ -11,11 +12,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone, is_classifier
-from sklearn.model_selection import GridSearchCV, ParameterGrid, ParameterSampler, check_cv
+from sklearn.model_selection import GridSearchCV, ParameterGrid, ParameterSampler, TimeSeriesSplit, check_cv
 from sklearn.utils import get_tags, indexable
 
 from objectives.private import sklearn as private
-from objectives.sklearn.validation import Validation
+from objectives.sklearn.validation import Outcome, Validation
+from search.cv.racing import Race, judged_blocks
 from search.cv.running import Place, cross_validate
 from search.cv.scorers import OurMetricNames, with_our_scorers
 from search.cv.work import Ledger
@@ -35,6 +37,9 @@ class SearchCV(GridSearchCV):
     time
         Seconds, or a length such as "10m", after which the candidates that have finished are ranked. The refit comes
         on top. With distributions and no `n_iter`, candidates are drawn until then.
+    race
+        Drop the candidates that are clearly behind after the first folds. The others get exactly their usual scores.
+        A dropped one has NaN for its other folds and its mean, and `cv_results_["n_splits_fitted"]` says how far it got.
     address
         Fit on the Ray cluster that this machine is a node of.
     backend
@@ -50,6 +55,7 @@ class SearchCV(GridSearchCV):
         "n_iter": [private.Interval(Integral, 1, None, closed="left"), None],
         "random_state": ["random_state"],
         "time": [private.Interval(Real, 0, None, closed="neither"), str, None],
+        "race": ["boolean"],
         "address": [str, None],
         "backend": [private.StrOptions(set(BACKENDS))],
     }
@@ -70,6 +76,7 @@ class SearchCV(GridSearchCV):
         n_iter: int | None = None,
         random_state: Any = None,
         time: float | str | None = None,
+        race: bool = False,
         address: str | None = None,
         backend: str = "auto",
     ) -> None:
@@ -88,6 +95,7 @@ class SearchCV(GridSearchCV):
         self.n_iter = n_iter
         self.random_state = random_state
         self.time = time
+        self.race = race
         self.address = address
         self.backend = backend
 
@@ -102,11 +110,12 @@ class SearchCV(GridSearchCV):
         validation = self._validation(x, y, params)
         candidates, total = self._candidates()
         ledger = Ledger(self.n_splits_, options.time, self.verbose)
+        race = Race(ledger, self._order(), self._deciding_metric(validation.scorer)) if self.race else None
         if self.verbose and total < math.inf:
             fits = self.n_splits_ * total
             print(f"Fitting {self.n_splits_} folds for each of {total} candidates, totalling {fits} fits")
         try:
-            cross_validate(validation, candidates, total, Place(self.n_jobs, self.backend, self.address), ledger)
+            cross_validate(validation, candidates, total, Place(self.n_jobs, self.backend, self.address), ledger, race)
         except (KeyboardInterrupt, RunError):
             with suppress(ValueError):  # nothing had finished, or all of it had failed
                 self._rank(ledger, validation.scorer)
@@ -129,7 +138,22 @@ class SearchCV(GridSearchCV):
                 f"Expected {self.n_splits_} splits, got {len(splits)}"
             )
         scoring = (scorer, dict(routed.estimator.fit), dict(routed.scorer.score), self.error_score)
-        return Validation(clone(self.estimator), x, y, splits, *scoring, self.return_train_score)
+        validation = Validation(clone(self.estimator), x, y, splits, *scoring, self.return_train_score)
+        if self.race and splits:
+            is_ordered = isinstance(self.cv, TimeSeriesSplit)
+            clusters = np.arange(splits[-1][1][-1] + 1) if is_ordered else routed.splitter.split.get("groups")
+            validation.blocks = judged_blocks(splits, self._order(), y, clusters, is_classifier(self.estimator))
+        return validation
+
+    def _order(self) -> list[int]:
+        """A race begins with the last split of a time series, which trains on the most rows."""
+        return sorted(range(self.n_splits_), reverse=isinstance(self.cv, TimeSeriesSplit))
+
+    def _deciding_metric(self, scorer: Any) -> str | None:
+        metric = self.refit if isinstance(self.refit, str) else None
+        if isinstance(scorer, private.MultimetricScorer) and metric not in private.scorers_in(scorer):
+            raise ValueError("A race needs one score to go by. Set refit to the name of one of the scorers.")
+        return metric
 
     def _candidates(self) -> tuple[Iterable[Mapping[str, Any]], float]:
         """And their number."""
@@ -162,6 +186,18 @@ class SearchCV(GridSearchCV):
             self.best_params_ = results["params"][self.best_index_]
             if not callable(self.refit):
                 self.best_score_ = results[f"mean_test_{metric}"][self.best_index_]
+        if self.race:
+            self._add_the_dropped(ledger, finished)
+
+    def _add_the_dropped(self, ledger: Ledger, finished: list[int]) -> None:
+        """They join the results once the best is chosen, so that even a `refit` function cannot choose one."""
+        listed = sorted({*finished, *ledger.dropped})
+        outcomes = [outcome for number in listed for outcome in _with_gaps_filled(ledger, number)]
+        with warnings.catch_warnings(action="ignore"):  # It would warn of the NaN that stand for folds not fitted.
+            results = private.format_results(self, [ledger.candidates[one] for one in listed], ledger.splits, outcomes)
+        self.cv_results_ = results | {"n_splits_fitted": np.array([len(ledger.outcomes[one]) for one in listed])}
+        if hasattr(self, "best_index_"):
+            self.best_index_ = listed.index(finished[self.best_index_])
 
     def _refit(self, validation: Validation) -> None:
         best = clone(validation.estimator).set_params(**clone(self.best_params_, safe=False))
@@ -184,11 +220,20 @@ class SearchCV(GridSearchCV):
 
     def _run_search(self, evaluate_candidates: Any, *, callback_ctx: Any = None) -> None:
         """For scikit-learn's own loop."""
-        if self.time is not None or self.address is not None or self.backend == "ray":
+        if self.time is not None or self.race or self.address is not None or self.backend == "ray":
             raise ValueError(
-                "With callbacks, scikit-learn's own loop runs the fits. Leave out time, address and backend."
+                "With callbacks, scikit-learn's own loop runs the fits. Leave out time, race, address and backend."
             )
         candidates, total = self._candidates()
         context = callback_ctx.subcontext("search", max_subtasks=total * self.n_splits_, sequential_subtasks=False)
         evaluate_candidates(candidates, callback_ctx=context.call_on_fit_task_begin(estimator=self))
         context.call_on_fit_task_end(estimator=self)
+
+
+def _with_gaps_filled(ledger: Ledger, candidate: int) -> list[Outcome]:
+    """Return an outcome for every split. One that was not fitted has no scores, and the times of the first."""
+    fitted = ledger.outcomes[candidate]
+    gap = dict(next(iter(fitted.values())))
+    for name in gap.keys() & {"test_scores", "train_scores"}:
+        gap[name] = dict.fromkeys(gap[name], np.nan) if isinstance(gap[name], dict) else np.nan
+    return [fitted.get(split, gap) for split in range(ledger.splits)]

@@ -17,7 +17,8 @@ from objectives.sklearn.validation import CACHE_BYTES, Validation
 from search.backend.local.cpus import granted_cpus
 from search.backend.pool import Pool
 from search.backend.ray.users_ray import take_up_ray, users_ray, worth_ray
-from search.cv.remote import Remote
+from search.cv.racing import Race
+from search.cv.remote import Part, Remote
 from search.cv.work import Ledger, PoolWork, work_here
 from search.schedule.dispatch import Dispatcher
 
@@ -42,16 +43,25 @@ class Place:
 
 
 def cross_validate(
-    validation: Validation, candidates: Iterable[Mapping[str, Any]], total: float, place: Place, ledger: Ledger
+    validation: Validation,
+    candidates: Iterable[Mapping[str, Any]],
+    total: float,
+    place: Place,
+    ledger: Ledger,
+    race: Race | None,
 ) -> None:
     """Fills the ledger. `total` is the number of candidates, which may be infinite."""
     groups = _groups(validation, candidates, total, place.workers, ledger)
+    if (first := next(groups, None)) is None:
+        return
+    groups = itertools.chain([first], groups)
+    rounds = race.rounds(groups) if race else [(Part(group, range(ledger.splits)) for group in groups)]
     if place.workers == 1 and not place.on_ray:
-        work_here(validation, groups, ledger)
-    elif first := next(groups, None):
-        work = PoolWork(itertools.chain([first], groups), ledger, place.workers, total * ledger.splits)
+        work_here(validation, itertools.chain.from_iterable(rounds), ledger)
+    else:
+        work = PoolWork(ledger, place.workers, total * ledger.splits)
         values = {id(value): value for params in ledger.candidates.values() for value in params.values()}
-        _on_workers(validation, work, place, list(values.values()))
+        _on_workers(validation, rounds, work, place, list(values.values()))
 
 
 def _groups(
@@ -71,7 +81,9 @@ def _groups(
         yield from groups
 
 
-def _on_workers(validation: Validation, work: PoolWork, place: Place, values: Sequence[Any]) -> None:
+def _on_workers(
+    validation: Validation, rounds: Iterable[Iterable[Part]], work: PoolWork, place: Place, values: Sequence[Any]
+) -> None:
     threads = 1 if place.on_ray else max(1, granted_cpus() // place.workers)
     job = Remote(replace(validation, threads=threads, cache_bytes=CACHE_BYTES // place.workers))
     modules = job.modules(values)
@@ -87,4 +99,7 @@ def _on_workers(validation: Validation, work: PoolWork, place: Place, values: Se
                 warnings.warn(pool.notices.pop(0), stacklevel=1)
 
         tend()
-        Dispatcher(pool, work).run(work.ledger.seconds_left, tend)
+        for parts in rounds:
+            work.begin(parts)
+            if not Dispatcher(pool, work).run(work.ledger.seconds_left, tend):
+                return

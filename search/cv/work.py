@@ -28,10 +28,14 @@ class Ledger:
         self.candidates: dict[int, Mapping[str, Any]] = {}
         self.outcomes: dict[int, dict[int, Outcome]] = defaultdict(dict)
         self.finished: list[int] = []
+        self.dropped: set[int] = set()
+        self.block_scores: dict[tuple[int, int], list] = {}
+        """A race's evidence, by candidate and split."""
 
     def add(self, candidate: int, split: int, outcome: Outcome) -> None:
-        self.outcomes[candidate][split] = dict(outcome)
-        if len(self.outcomes[candidate]) == self.splits:
+        is_new, self.outcomes[candidate][split] = split not in self.outcomes[candidate], dict(outcome)
+        self.block_scores[candidate, split] = self.outcomes[candidate][split].pop("block_scores", [])
+        if is_new and len(self.outcomes[candidate]) == self.splits:
             self.finished.append(candidate)
         if self.verbose > 1:
             params = ", ".join(f"{name}={value}" for name, value in sorted(self.candidates[candidate].items()))
@@ -44,23 +48,30 @@ class Ledger:
         return self.deadline - time.monotonic() if self.finished else math.inf
 
 
-def work_here(validation: Validation, groups: Iterable[Group], ledger: Ledger) -> None:
-    for group in groups:
-        for outcome in validation.outcomes(group, range(ledger.splits)):
+def work_here(validation: Validation, parts: Iterable[Part], ledger: Ledger) -> None:
+    for part in parts:
+        for outcome in validation.outcomes(*part):
             ledger.add(*outcome)
             if ledger.seconds_left() <= 0:
                 return
 
 
 class PoolWork:
-    def __init__(self, groups: Iterator[Group], ledger: Ledger, workers: int, fits: float) -> None:
+    def __init__(self, ledger: Ledger, workers: int, fits: float) -> None:
         """`fits` is candidates times folds, and infinite if only the time ends the search."""
-        self.groups, self.ledger, self.workers, self.fits_left = groups, ledger, workers, fits
+        self.ledger, self.workers, self.fits_left = ledger, workers, fits
+        self.parts: Iterator[Part] = iter(())
         self.waiting: deque[Part] = deque()
         self.again: deque[Task] = deque()
         self.retries = Retries(_single_fits)
         self.seconds_a_fit: float | None = None
         self.warned: dict = {}
+
+    def begin(self, parts: Iterable[Part]) -> None:
+        """A round of a race comes as a list. Its own size then says how near its end is."""
+        self.parts = iter(parts)
+        if isinstance(parts, list):
+            self.fits_left = _fits(tuple(parts))
 
     def next_task(self) -> Task | None:
         """Small fits travel together, but not so many that the workers would end unevenly."""
@@ -107,9 +118,9 @@ class PoolWork:
 
     def _next_part(self, room: float) -> Part | None:
         if not self.waiting:
-            if (group := next(self.groups, None)) is None:
+            if (part := next(self.parts, None)) is None:
                 return None
-            self.waiting.append(Part(group, range(self.ledger.splits)))
+            self.waiting.append(part)
         group, splits = self.waiting.popleft()
         count = math.ceil(room / len(group.members))
         if splits[count:]:

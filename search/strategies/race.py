@@ -26,7 +26,7 @@ from objectives.tasks.unit import (
 from search.strategies.allocation import Allocation
 from search.strategies.base import Proposal, Rules, Strategy, plan
 from search.strategies.history import UNFINISHED, History
-from search.strategies.standings import evidence_on
+from search.strategies.standings import evidence_on, next_step
 from spaces.candidate import Candidate
 from spaces.space import Space
 
@@ -190,8 +190,7 @@ class Race:
             if may_postpone and len(done) == 1 and self._first_value(entry) < self.standings.best_on[1].steering:
                 self.postponed.append(entry)
                 return []
-            # The evidence doubles at each step, until so few folds are left that dropping would save little.
-            splits = splits[: max(1, 2 * len(done))] if 4 * len(done) <= len(splits) else splits
+            splits = splits[: next_step(len(done), len(splits))]
         entry.wanted = set(splits)
         missing = tuple(split for split in splits if split not in fitted.scores)
         return [(FoldFit if splits == self.order else RaceFit)((entry.request.only(fitted.stops),), missing)]

@@ -29,6 +29,14 @@ def is_behind(own: Evidence, best: Evidence) -> bool:
     return bool(best.steering - own.steering > STANDARD_ERRORS * differences.std(ddof=1) / np.sqrt(len(differences)))
 
 
+def next_step(done: int, splits: int) -> int:
+    """Return the number of splits on which a candidate that has `done` of them is next judged.
+
+    The evidence doubles at each step, until so few folds are left that dropping would save little.
+    """
+    return max(1, 2 * done) if 4 * done <= splits else splits
+
+
 def errors_of(targets: Targets, predictions: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
     """Scaled so that their squares add up to the weighted squared error."""
     y, roots = targets.y[rows], np.ones(1) if targets.weights is None else np.sqrt(targets.weights[rows])

@@ -79,7 +79,7 @@ def test_a_worker_that_dies_once_loses_nothing(tmp_path):
 
 
 def test_a_candidate_that_always_kills_its_worker_is_named():
-    with pytest.raises(RunError, match=r"\{'number': 2\} was tried 3 times"):
+    with pytest.raises(RunError, match=r"\{'number': 2\} was tried at least 3 times"):
         scores(lambda number: os._exit(1) if number == 2 else number, [1, 2, 3])
 
 
