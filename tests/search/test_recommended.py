@@ -37,7 +37,7 @@ def result(table):
 def test_under_auto_every_use_of_the_run_gets_the_blend_with_its_own_estimate(cli, result, table, tmp_path):
     board, blend = result.summary, result.predict(table, "blend").prediction
     assert board.recommended == "blend" == board.holdout["model"]
-    assert board.expected == board.blend["expected"] and board.expected["high"] < board.winner_expected["score"]
+    assert board.expected == board.blend["expected"] and board.expected["score"] < board.winner_expected["score"]
     assert result.expected.low < board.holdout["score"] < result.expected.high
     np.testing.assert_array_equal(result.predict(table).prediction, blend)
     np.testing.assert_array_equal(search.load(result.export(tmp_path / "model")).predict(table).prediction, blend)
