@@ -36,7 +36,7 @@ def content(
     if not board.candidates:
         return shown
     shown |= {
-        "edges": list(edges(board.candidates[0], run.manifest.get("spaces", []))),
+        "edges": list(edges(board.candidates[0], run.manifest.get("spaces", []), board.candidates[1:])),
         "tuning": tuning(subject),
         "winner": winner(subject),
         **{name: attempt(part) for name, part in _costly_parts(subject, budget, live).items()},

@@ -86,4 +86,5 @@ def _of_rows(targets: Targets, rows: np.ndarray) -> Targets:
         clusters=None if targets.clusters is None else targets.clusters[rows],
         weights=None if targets.weights is None else targets.weights[rows],
         columns={name: values[rows] for name, values in targets.columns.items()},
+        withheld=None,
     )

@@ -12,6 +12,7 @@ from search.report.bins import Bins, bin_categories, bin_numbers, heat_maps
 from search.report.display import Figures, plotted, thinned
 from search.report.subject import Subject
 from search.results.leaderboard import Row
+from search.strategies.history import UNFINISHED
 from spaces.families import FAMILIES
 from spaces.values import is_number
 
@@ -52,11 +53,17 @@ def progress(subject: Subject) -> dict[str, list]:
     return _best_so_far(subject.board.candidates, _ended(subject))
 
 
-def edges(winner: Row, spaces: Sequence[Mapping[str, Any]]) -> Iterator[str]:
-    """A sentence for each of the winner's parameters that a wider space might improve."""
+def edges(winner: Row, spaces: Sequence[Mapping[str, Any]], rivals: Sequence[Row] = ()) -> Iterator[str]:
+    """A sentence for each of the winner's parameters that a wider space might improve.
+
+    More trees would not, if fewer of the same recipe are already tied with the winner among its `rivals`.
+    """
+    fewer = [row for row in rivals if row.tied and row.recipe == winner.recipe]
     own = [space["values"] for space in spaces if space["family"] == winner.family]
     for name, value in winner.params.items():
         tried = [values[name] for values in own if name in values]
+        if any(row.params.get(name) != value for row in fewer):
+            continue
         if is_number(value) and (edge := _edge(name, value, tried)):
             yield f"The winner's {name}, {value:g}, is at the {edge} A wider space may score better."
 
@@ -91,7 +98,8 @@ def _best_so_far(rows: Sequence[Row], along: np.ndarray) -> dict[str, list]:
 def _pruned(subject: Subject, family: str) -> list[Params]:
     """The parameters of each of the family's recipes that were given up, none of whose candidates finished."""
     finished = {row.recipe for row in subject.board.candidates}
-    dropped = (record for record in subject.results.with_status("dropped") if record.candidate.family == family)
+    lost = (record for record in subject.results.with_status("dropped") if record.cause != UNFINISHED)
+    dropped = (record for record in lost if record.candidate.family == family)
     return list(
         {record.recipe: record.candidate.params for record in dropped if record.recipe not in finished}.values()
     )

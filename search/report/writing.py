@@ -21,7 +21,6 @@ def write_report(run: RunFolder, board: Leaderboard, seconds: float) -> None:
     """Takes at most about `seconds`, unless the parts that every report has take longer."""
     # Whoever is searching a run that holds code has written that code, or has given --trust.
     subject = Subject(run, board, trust=bool(run.manifest.get("has_code")))
-    seconds = min(seconds, max(0.8, 0.04 * subject.seconds))
     budget = Budget.of(seconds - WRITING_SECONDS - SECONDS_A_CANDIDATE * len(board.candidates))
     write_whole(run.path / REPORT, render("report.html", **content(subject, budget)))
 

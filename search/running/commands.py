@@ -112,7 +112,7 @@ def _search(setup: Setup, run: RunFolder, observer: Observer, started: float) ->
                 raise RunError(_why_nothing_finished(setup, search, outputs.board, set_up_seconds, run.path))
             if not is_complete and options.strategy in GRIDS:
                 _say_what_is_left(search, observer, run.path)
-            outputs.write_report(budget.for_report())
+            outputs.write_report(budget.report_allowance())
         except KeyboardInterrupt as interrupt:
             pool.close()
             observer.say(f"Stopped. What had finished is kept. Go on with: python -m search resume {run.path}")

@@ -18,6 +18,8 @@ FINAL_FITS_SHARE = 0.2
 """Of the time, at most, for the final fits of the blend's other members. A longer search would gain less."""
 REPORT_SHARE, LEAST_REPORT_SECONDS, MOST_REPORT_SECONDS = 0.04, 0.8, 5.0
 """Enough for the report's explanations, which stop when their time is up."""
+UNTIMED_REPORT_SECONDS = 0.35
+"""Enough for approximate explanations, without the rankings by other metrics."""
 EXIT_SECONDS = 0.3
 """To stop the workers and print the leaderboard."""
 GRACE_SHARE, LEAST_GRACE_SECONDS = 0.02, 1.0
@@ -85,6 +87,11 @@ class Budget:
 
     def for_report(self) -> float:
         return self.seconds - self.elapsed() - EXIT_SECONDS
+
+    def report_allowance(self) -> float:
+        """What the report may spend. A run that ends early, or has no limit, is not made much longer by it."""
+        least = LEAST_REPORT_SECONDS if self.is_limited else UNTIMED_REPORT_SECONDS
+        return min(self.for_report(), max(REPORT_SHARE * self.elapsed(), least), MOST_REPORT_SECONDS)
 
     @contextmanager
     def measuring_ranking(self) -> Iterator[None]:

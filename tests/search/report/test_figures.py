@@ -151,6 +151,32 @@ def test_a_winner_at_an_edge_that_can_move_is_noted(name, value, tried, end):
     assert [f"the {end} end" in note for note in notes] == [True] * bool(end)
 
 
+def test_the_most_trees_are_no_edge_if_fewer_are_tied():
+    best = Row(1, "id", "family", {"trees": 90}, 0.5, None, None, True, None, {}, 0.1, False, [], "recipe")
+    spaces = [{"family": "family", "values": {"trees": [10, 30, 90]}}]
+    notes = [list(edges(best, spaces, [replace(best, params={"trees": 30}, tied=tied)])) for tied in (False, True)]
+    assert list(map(len, notes)) == [1, 0]
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
+def test_weights_count_as_copies_of_rows(subject, task):
+    weighted, copied = subject(task), subject(task)
+    sample = weighted.repeats[0]
+    weights = 1 + 2 * (np.arange(len(sample.y)) % 3 == 0)
+    vars(weighted)["repeats"] = [replace(sample, weights=weights.astype(float))]
+    vars(copied)["repeats"] = [sample.only(np.repeat(np.arange(len(weights)), weights))]
+    first, second = winner(weighted), winner(copied)
+    if task == "binary":
+        assert [first[name][first["saved"]] for name in ("tp", "fp")] == [
+            second[name][second["saved"]] for name in ("tp", "fp")
+        ]
+        assert first["histograms"] == second["histograms"]
+    elif task == "multiclass":
+        assert (first["matrix"], first["classes"]) == (second["matrix"], second["classes"])
+    else:
+        assert list(map(float, first["misses"])) == pytest.approx(list(map(float, second["misses"])), rel=0.02)
+
+
 def test_break_even_is_the_leaderboards(subject):
     own = subject("binary")
     (row,) = (row for row in leaderboard([own.run], "break_even").candidates if row.id == own.board.candidates[0].id)

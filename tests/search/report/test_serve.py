@@ -5,8 +5,6 @@ import io
 import json
 import shlex
 import shutil
-import subprocess
-import sys
 from contextlib import closing
 from http.client import HTTPConnection
 from urllib.parse import quote, urlsplit
@@ -18,16 +16,6 @@ from playwright.sync_api import expect
 from search import load
 from search.results.folder import RunFolder, locked
 from search.text import figure
-
-WRITER = """
-import sys
-from pathlib import Path
-from search.results.folder import RunFolder, locked
-
-with RunFolder(Path(sys.argv[1]), write=True) as run, locked(run.path):
-    run.store.put_note("model_of", None)
-    input()
-"""
 
 
 @pytest.fixture(scope="module")
@@ -148,23 +136,33 @@ def test_runs_with_different_metrics_are_compared_by_one_and_get_a_verdict(
     assert f"tree with {scores[0]}, is worse" in page.text_content("#runs-verdict")
 
 
-def test_a_killed_run_is_stopped_and_a_grid_cut_short_says_what_is_left(visit, server, served, multiclass):
+def test_a_grid_cut_short_says_what_is_left(visit, server, served, multiclass):
     run = shutil.copytree(multiclass, served / "cut short")
     manifest = json.loads((run / "run.json").read_text())
     del manifest["options"]["candidates"]
     (run / "run.json").write_text(json.dumps(manifest))
     page = visit(f"{server.address}run?name=cut+short")
     expect(page.locator(".eyebrow")).to_contain_text("unfinished 6 of 10 left")
+    assert shlex.split(page.text_content("#resume code")) == ["python", "-m", "search", "resume", str(run)]
+
+
+def test_a_search_on_ray_is_followed_and_is_stopped_once_killed(visit, server, served, cli, home, houses):
+    options = ("--target", "price", "--space", "tree", "--time", "10m", "--backend", "ray", "--cpus", 2)
+    page = visit(server.address)
+    line = page.locator("tr", has=page.get_by_role("link", name="killed"))
 
     def colour():
-        return page.locator(".status").evaluate("node => getComputedStyle(node).color")
+        return line.locator(".status").evaluate("node => getComputedStyle(node).color")
 
-    with subprocess.Popen([sys.executable, "-c", WRITER, run], stdin=subprocess.PIPE) as writer:
-        expect(page.locator(".status")).to_have_text("searching")
-        searching = colour()
-        writer.kill()
-    expect(page.locator(".status")).to_have_text("stopped")
-    assert shlex.split(page.text_content("#resume code")) == ["python", "-m", "search", "resume", str(run)]
+    with cli.start("run", home / "houses.csv", *options, "--out", served / "killed") as search:
+        try:
+            expect(line.locator(".score")).to_contain_text(",", timeout=180_000)
+            expect(line.locator(".status")).to_have_text("searching")
+            searching = colour()
+        finally:
+            search.kill()
+    expect(line.locator(".status")).to_have_text("stopped")
+    expect(page.locator("#runs")).to_contain_text(f"python -m search resume {served / 'killed'}")
     assert colour() != searching
 
 
@@ -177,7 +175,10 @@ def test_a_page_recovers_when_its_server_is_back(visit, server, served, listed):
     assert listed(page) == []
     page.unroute("**/*")
     expect(page.locator("#verdict")).to_contain_text("expect log_loss")
-    assert len(listed(page)) == 4
+    assert len(by_log_loss := listed(page)) == 4
+    # A live update draws the section again, and must not show the run's own metric meanwhile.
+    read_at_once = "mount(byId('ranking')), [...document.querySelectorAll('td.score')].map(cell => cell.textContent)"
+    assert page.evaluate(read_at_once) == [score for _, score in by_log_loss]
     answer = page.evaluate("history.replaceState(null, '', '?name=gone'), ask('/ranking', {metric: 'accuracy'})")
     assert answer == {"problem": "This run is not in the folder being served."}
 
@@ -196,7 +197,7 @@ def test_a_run_is_shown_from_its_first_moment(call, served, multiclass):
     with RunFolder(multiclass) as source, locked(young), RunFolder(young, write=True) as run:
         run.store.put_arrays({name: source.store.array(name) for name in ("y", "fold_of")})
         page = call("/run?name=young")[1]
-        assert "No candidate has finished." in page
+        assert "No candidate has finished." in page.partition("<main>")[2].partition("</main>")[0]
         assert ">searching<" in page
     assert ">stopped<" in call("/run?name=young")[1]
 
