@@ -102,7 +102,8 @@ class Explanations:
 
     def single_rows(self, budget: Budget | None) -> list[Figures]:
         """The worst rows, then some of each outcome. With no budget their steps are left for the live page to ask."""
-        examples, explained = self.examples, []
+        examples = self.examples
+        explained: list[Figures | None] = [None] * len(self.singles)
         if budget is not None:
             explainer = self._standing_by(budget)
             shares = explainer(np.array(self.singles))
@@ -117,7 +118,7 @@ class Explanations:
                 "group": "Worst rows" if row in examples.worst else outcomes.labels[outcomes.index[row]],
                 "steps": steps,
             }
-            for row, steps in zip(self.singles, explained or [None] * len(self.singles), strict=False)
+            for row, steps in zip(self.singles, explained, strict=False)
         ]
 
     def single_row(self, position: int, budget: Budget) -> Figures:

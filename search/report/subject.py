@@ -29,7 +29,7 @@ class Subject:
     @property
     def name(self) -> str:
         """Which of the run's models the page is about. Every part of the page follows this."""
-        return "winner"
+        return self.board.recommended
 
     @property
     def ensemble(self) -> Ensemble:

@@ -3,14 +3,21 @@
 import re
 import shlex
 import shutil
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 from sklearn.metrics import confusion_matrix, roc_curve
 
 from objectives.model.model import ModelFolder
+from search.report.budget import Budget
+from search.report.content import content
+from search.report.page import render
+from search.report.subject import Subject
 from search.report.writing import rebuild_report
+from search.results.blend import blend_of_run
 from search.results.folder import RunFolder
+from search.results.leaderboard import leaderboard
 from search.results.results import Results
 from search.text import figure
 
@@ -158,6 +165,24 @@ def test_a_class_is_named_in_a_rows_explanation_and_a_dark_theme_is_followed(vis
     assert (float(end), unit) == (pytest.approx(float(probability), abs=1e-3), f"probability of “{called}”")
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(17, 22, 29)"
     assert "--strategy random" in page.locator("#no-importance:visible").text_content()
+
+
+def test_the_page_follows_a_recommended_blend(visit, search, table, tmp_path):
+    spaces = ['family = "tree"\n[params]\nmax_depth = [3]', 'family = "logistic"\n[params]\nC = [1.0]']
+    with RunFolder(search("blended", table, spaces, "--folds", 3)) as run:
+        board = replace(leaderboard([run]), recommended="blend")
+        shown = content(Subject(run, board, rows_allowed=True), Budget.of(30))
+        (tmp_path / "page.html").write_bytes(render("report.html", **shown))
+        y, scores = run.targets.y, blend_of_run(Results([run]), run.metric).predictions[0]
+    page, cut = visit((tmp_path / "page.html").as_uri()), board.blend["model_cut"]
+    assert len(board.blend["members"]) == 2
+    assert "a blend of" in page.text_content("h1")
+    assert page.text_content("#cut-value") == figure(cut)
+    assert int(page.text_content("#caught")) == ((scores >= cut) & (y == 1)).sum()
+    number, _, _, probability = page.locator("#worst tbody tr").first.locator("td").all_text_contents()[:4]
+    assert float(probability) == pytest.approx(scores[int(number) - 1], rel=0.01)
+    assert "had not seen" in page.text_content("#single-caption")
+    assert "for the saved model" in page.text_content("#shap-caption")
 
 
 def test_markup_stays_text(visit, report, markup):
