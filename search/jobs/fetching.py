@@ -34,14 +34,16 @@ def promise_to(job: str, out: Path) -> None:
 def fetch(api: JobsApi, job: str, status: Status, out: Path) -> bool:
     """False if the job has stored nothing so far."""
     make_folder(out)
-    with locked(out), tempfile.TemporaryDirectory(prefix=".fetch-", dir=out) as scratch:
+    with tempfile.TemporaryDirectory(prefix=".fetch-", dir=out) as scratch:
         check_out(out, job)
         archive, run = Path(scratch, "run.zip"), Path(scratch, "run")
         if not status.node or not api.download(status.node, archive_name(job), archive):
             return False
         unpack(archive, run)
         promise_to(job, run)
-        _move_in(run, out)
+        with locked(out):
+            check_out(out, job)  # another command may have written there during the download
+            _move_in(run, out)
     return True
 
 
