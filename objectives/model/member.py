@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from objectives.learners.base import Learner
 from objectives.prepare.preparation import Preparation
 from objectives.table.schema import Schema
+from objectives.table.texts import Texts
 from spaces.candidate import Candidate
 
 PREPARATION_FILE = "preparation.json"
@@ -37,6 +39,11 @@ class Member:
         self.candidate, self.weight, self.task = candidate, weight, schema.task
         self.preparation = read_preparation(folder)
         self.predictor = learner.load(folder, schema.task, len(schema.labels))
+
+    def with_texts(self, texts: Texts) -> "Member":
+        member = copy(self)
+        member.preparation = replace(self.preparation, texts=texts)
+        return member
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         return self.preparation.predict(self._learners_scores, x)

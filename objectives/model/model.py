@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,11 @@ import numpy as np
 
 from objectives.learners import learner_for
 from objectives.learners.base import Learner
+from objectives.model.intervals import ErrorBands, parse_level
 from objectives.model.manifest import damaged, read_manifest
 from objectives.model.member import Member, Trained
 from objectives.table.schema import Schema
+from objectives.table.texts import Texts
 from spaces.candidate import Candidate
 from spaces.errors import InputError, nearest
 from spaces.families import FAMILIES
@@ -32,6 +34,12 @@ class Ensemble:
     weights: Mapping[str, float]
     """By candidate id."""
     cut: float | None
+    errors: ErrorBands | None = field(default=None, compare=False)
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> "Ensemble":
+        errors = ErrorBands.from_json(saved["errors"]) if saved.get("errors") else None
+        return cls(saved["weights"], saved["cut"], errors)
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,32 @@ class Model:
     """A binary row is called positive when its probability is at or above this."""
     metric: Mapping[str, Any]
     """The `name` and fixed `cut` of the metric that it was chosen by."""
+    errors: ErrorBands | None = None
+    interval: float | None = None
+    """If this is set, `columns` also gives an interval that covers this share of rows."""
+
+    def with_texts(self, texts: Texts) -> "Model":
+        """A model with free text can score only the rows whose texts it is given."""
+        if not self.schema.text_columns:
+            return self
+        return replace(self, members=tuple(member.with_texts(texts) for member in self.members))
+
+    def with_interval(self, given: str | float | None) -> "Model":
+        if given is None:
+            return self
+        if self.schema.task != "regression":
+            raise InputError(f"--interval applies to a regression, and this model is {self.schema.task}. Leave it out.")
+        if self.errors is None:
+            raise InputError(
+                "--interval needs the model's out-of-fold errors, which were not kept with it. "
+                "Export it again from its run, or search again with a larger --disk."
+            )
+        if (level := parse_level(given)) > self.errors.highest_level:
+            raise InputError(
+                f"The rows that scored this model support an interval of at most {100 * self.errors.highest_level:g}%. "
+                "Give that or less to --interval."
+            )
+        return replace(self, interval=level)
 
     def scores(self, x: np.ndarray) -> np.ndarray:
         """P(positive), class probabilities or predicted values, for rows in the schema's form."""
@@ -55,7 +89,10 @@ class Model:
         """`prediction`, in the user's own labels, and the probabilities."""
         scores, labels = self.scores(x), np.array(self.schema.labels, dtype=object)
         if self.schema.task == "regression":
-            return {"prediction": scores}
+            if self.errors is None or self.interval is None:
+                return {"prediction": scores}
+            low, high = self.errors.around(scores, self.interval)
+            return {"prediction": scores, "low": low, "high": high}
         if self.schema.task == "binary":
             return {"prediction": labels[(scores >= np.float64(self.cut or 0)).astype(int)], "probability": scores}
         by_label = {f"probability_{label}": column for label, column in zip(labels, scores.T, strict=True)}
@@ -90,7 +127,7 @@ class ModelFolder:
         manifest = read_manifest(folder / MANIFEST, FORMAT)
         try:
             self.schema, self.metric = Schema.from_json(manifest["schema"]), manifest["metric"]
-            self.ensembles = {name: Ensemble(**ensemble) for name, ensemble in manifest["models"].items()}
+            self.ensembles = {name: Ensemble.from_json(own) for name, own in manifest["models"].items()}
             self.recommended: str = manifest.get(RECOMMENDED, "winner")
             self.candidates = {id_: Candidate(own["family"], own["params"]) for id_, own in manifest["members"].items()}
             self.checksums = {id_: dict(own["files"]) for id_, own in manifest["members"].items()}
@@ -110,7 +147,7 @@ class ModelFolder:
             raise
         except Exception as error:  # each library has its own ways of refusing a file
             raise damaged(self.folder, repr(error)[:200]) from None
-        return Model(self.schema, members, self.ensembles[name].cut, self.metric)
+        return Model(self.schema, members, self.ensembles[name].cut, self.metric, self.ensembles[name].errors)
 
     def trained(self, id_: str) -> Trained:
         """A member's files, checked: some libraries crash on a truncated one."""

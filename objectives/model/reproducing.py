@@ -42,6 +42,8 @@ def _steps(candidate: Candidate, family: Family, schema: Schema, preparation: Pr
         steps.append("categories as pandas categoricals" if family.takes_categories else "categories one-hot")
     if choices["encode"] == "auto" and max(schema.levels) > MOST_ONE_HOT:
         steps.append(f"categories of over {MOST_ONE_HOT} values as the target's means")
+    if schema.text_columns:
+        steps.append("free text as its length and the predictions of a ridge regression on its TF-IDF")
     if not family.takes_missing:
         steps.append("missing numbers as the median")
     if preparation.numbers.centre is not None and not choices["scale"]:

@@ -14,6 +14,7 @@ from objectives.prepare.monotone import constrained_features
 from objectives.prepare.numbers import Numbers
 from objectives.prepare.preparation import CalibrationSplit, Preparation, beside
 from objectives.prepare.target import Loss, TargetScale, loss_of
+from objectives.prepare.text import text_model
 from objectives.prepare.training import Training
 from objectives.prepare.unseen import StandIns
 from objectives.table.schema import Schema
@@ -104,13 +105,14 @@ def _inputs(training: Training, plan: Plan) -> tuple[Preparation, np.ndarray, tu
     """With the prepared training rows, each column's number of categories, and which columns are quantities."""
     encodings = _encodings(training, plan)
     encoded = _encoded(training, encodings)
-    blocks = {column: block for column, (_, block) in encoded.items()}
+    read = {column: text_model(training, column) for column in training.text_columns}
+    blocks = {column: block for own in (encoded, read) for column, (_, block) in own.items()}
     widths = [blocks[column].shape[1] if column in blocks else 1 for column in range(len(training.levels))]
     sources = [column for column, width in enumerate(widths) for _ in range(width)]
     x = categories.expand(training.x, blocks, sources)
 
     averaged = [column for column, how in encodings.items() if how in ("means", "target")]
-    derived, derived_blocks = derive(plan.derive, training, x, sources, averaged, plan.monotone)
+    derived, derived_blocks = derive(plan.derive, training, x, sources, averaged, (*plan.monotone, *read))
     x, added = beside(x, derived_blocks), [parents[0] for parents in derived.parents]
     continuous = np.array([column in averaged or column not in encodings for column in sources] + [True] * len(added))
     levels = [training.levels[column] if encodings.get(column) == "native" else 0 for column in sources]
@@ -119,7 +121,10 @@ def _inputs(training: Training, plan: Plan) -> tuple[Preparation, np.ndarray, tu
     if plan.is_built_in:
         numbers = numbers.sharpened(x, continuous)
     lookups = {column: lookup for column, (lookup, _) in encoded.items()}
-    preparation = Preparation((*sources, *added), lookups, numbers, derived=derived)
+    models = {column: model for column, (model, _) in read.items()}
+    preparation = Preparation(
+        (*sources, *added), lookups, numbers, derived=derived, text_models=models, texts=training.texts
+    )
     return preparation, numbers(x), (*levels, *[0] * len(added)), continuous
 
 

@@ -70,6 +70,8 @@ def check_constrainable(column: str, schema: Schema) -> None:
         problem = "the model does not use it. Keep it in with --numeric, or remove the constraint"
     elif features[0].date:
         problem = "it holds dates, whose months and weekdays repeat. Add a column of days, and constrain that"
+    elif features[0].text:
+        problem = "it holds free text. Constrain a column of numbers"
     elif features[0].levels:
         problem = "it holds categories, which have no order. Write it as numbers, and name it with --numeric"
     else:

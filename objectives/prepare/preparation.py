@@ -12,7 +12,9 @@ from objectives.prepare.categories import Lookup
 from objectives.prepare.derived import Derived
 from objectives.prepare.numbers import Numbers
 from objectives.prepare.target import TargetScale
+from objectives.prepare.text import TextModel
 from objectives.prepare.unseen import StandIns, averaged
+from objectives.table.texts import Texts
 
 MOST_COPIED_ROWS = 100_000
 
@@ -40,6 +42,9 @@ class Preparation:
     stand_ins: StandIns = field(default_factory=StandIns)
     derived: Derived = field(default_factory=Derived)
     target: TargetScale | None = None
+    text_models: dict[int, TextModel] = field(default_factory=dict)
+    texts: Texts = field(default_factory=Texts)
+    """This is the free text of the rows to transform. It is not saved."""
 
     def predict(self, model: Callable[[np.ndarray], np.ndarray], x: np.ndarray) -> np.ndarray:
         """The scores of the table's rows, from a model over prepared columns."""
@@ -50,6 +55,7 @@ class Preparation:
 
     def transform(self, x: np.ndarray) -> np.ndarray:
         blocks = {column: lookup(x[:, column]) for column, lookup in self.lookups.items()}
+        blocks |= {column: model(self.texts, x[:, column]) for column, model in self.text_models.items()}
         encoded = categories.expand(x, blocks, self._encoded_sources)
         return self.numbers(beside(encoded, self.derived.blocks(x)))
 
@@ -81,11 +87,12 @@ class Preparation:
             "numbers": self.numbers.to_json(),
             "factors": None if self.factors is None else self.factors.tolist(),
             "target": asdict(self.target) if self.target else None,
+            "text_models": {str(column): model.to_json() for column, model in self.text_models.items()},
         }
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Preparation":
-        """Format 1 has no stand-ins, derived inputs or target."""
+        """Format 1 has no stand-ins, derived inputs, target or text."""
         return cls(
             tuple(saved["sources"]),
             {int(column): Lookup.from_json(lookup) for column, lookup in saved["lookups"].items()},
@@ -94,6 +101,7 @@ class Preparation:
             stand_ins=StandIns.from_json(saved.get("stand_ins", {})),
             derived=Derived.from_json(saved.get("derived", {})),
             target=TargetScale(**saved["target"]) if saved.get("target") else None,
+            text_models={int(column): TextModel.from_json(own) for column, own in saved.get("text_models", {}).items()},
         )
 
 

@@ -1,10 +1,11 @@
 """A fold's training rows, and the inner folds that keep a row's own label out of its inputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from objectives.table.texts import Texts
 from objectives.targets import Task
 
 INNER_FOLDS = 5
@@ -24,6 +25,8 @@ class Training:
     """Each row's group or, if `ordered`, its time."""
     ordered: bool = False
     weights: np.ndarray | None = None
+    text_columns: tuple[int, ...] = ()
+    texts: Texts = field(default_factory=Texts)
 
     @cached_property
     def inner_fold(self) -> np.ndarray:

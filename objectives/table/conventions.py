@@ -55,7 +55,7 @@ class Conventions:
     @cached_property
     def numbers(self) -> list[Feature]:
         schema = self.schema
-        numbers = [feature for feature in schema.features if not feature.levels and not feature.date]
+        numbers = [feature for feature in schema.features if not (feature.levels or feature.date or feature.text)]
         if schema.task == "regression" and schema.target in self.found:
             numbers.append(Feature(schema.target, unit=schema.target_unit))
         return numbers

@@ -9,7 +9,9 @@ import pyarrow as pa
 from objectives.table.read.cells import Cells, Parsed, level_keys, parse_categories
 from objectives.table.read.dates import PARTS, date_order, doubtful_date, named_zones, parse_dates
 from objectives.table.read.measures import parse_measures
+from objectives.table.read.prose import parse_texts
 from objectives.table.schema import DateRules, Feature, Schema
+from objectives.table.texts import Texts
 from objectives.wording import counted, listed, quoted
 from spaces.errors import InputError
 
@@ -43,11 +45,13 @@ class Encoder:
         self.orders: Mapping[str, str] = {}
         """These two are settled for a whole file. A column in neither is read as its batch shows, as in training."""
         self.other_zones: dict[str, str] = {}
+        self.texts = Texts()
+        """This is the free text of the latest batch."""
 
     def x(self, batch: pa.Table, decimal: str) -> np.ndarray:
         self.rows += batch.num_rows
         seconds: dict[str, np.ndarray] = {}
-        columns = []
+        columns, self.texts = [], Texts()
         for feature in self.schema.features:
             if feature.name in self.found:
                 columns.append(self._counted(feature.name, self._plain(feature, batch, decimal)))
@@ -69,6 +73,10 @@ class Encoder:
 
     def _plain(self, feature: Feature, batch: pa.Table, decimal: str) -> Parsed:
         cells, na = batch[self.found[feature.name]], self.schema.na
+        if feature.text:
+            keys, texts = parse_texts(cells, feature.text, na)
+            self.texts = Texts.joined([self.texts, texts])
+            return Parsed(keys)
         if feature.levels:
             return parse_categories(cells, self.level_keys[feature.name], na, UNSEEN)
         mark = self.marks.get(feature.name)

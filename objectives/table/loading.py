@@ -25,6 +25,7 @@ from objectives.table.read.layout import Hints
 from objectives.table.read.opening import open_source
 from objectives.table.read.source import Source
 from objectives.table.schema import Feature, Schema
+from objectives.table.segments import find_segments
 from objectives.table.split.choosing import choose_plans, describe_choice
 from objectives.table.split.folds import Plan, check_fold_options, make_folds, requested_plan
 from objectives.table.split.holdout import (
@@ -37,9 +38,12 @@ from objectives.table.split.holdout import (
 )
 from objectives.table.split.split import requested_split
 from objectives.table.table import Table
+from objectives.table.texts import Texts
 from objectives.targets import Targets
 from objectives.wording import counted, listed, quoted
 from spaces.errors import InputError
+
+COLUMN_LISTS = ("drop", "categorical", "numeric", "text", "by")
 
 
 @dataclass(frozen=True)
@@ -87,11 +91,20 @@ def _load(source: object, options: TableOptions, metric_columns: Sequence[str]) 
     opened, options = open_table(source, options)
     name, options = _resolve_columns(opened, options)
     splitters = _splitters(options)
-    columns = read_columns(opened, options, {name, *splitters, *options.categorical})
+    columns = read_columns(opened, options, {name, *splitters, *options.categorical, *options.text})
+    to_segment = replace(columns, cells={by: columns.cells[by] for by in options.by})
     columns, left_out = _keep_examples(name, columns, opened)
     columns = columns.weighed(opened, metric_columns)
     columns.weighing.checked(opened.name)
     loaded = _Loaded(opened, name, columns, len(columns.cells[name]), left_out)
+    table = _best_divided(loaded)
+    if table.positions is not None:
+        to_segment = replace(to_segment, cells={by: own.take(table.positions) for by, own in to_segment.cells.items()})
+    return replace(table, segments={by: find_segments(by, to_segment) for by in options.by})
+
+
+def _best_divided(loaded: _Loaded) -> Table:
+    opened, name, columns, options = loaded.source, loaded.target, loaded.columns, loaded.columns.options
     if (split := requested_split(options)) is not None:
         return _divide(loaded, requested_plan(split, columns))
     inputs = _find_inputs(opened, name, columns if holdout_share(options) is None else _copy(columns))
@@ -144,6 +157,7 @@ def _assemble(schema: Schema, inputs: _Inputs, plan: Plan, facts: Sequence[str])
         *describe_choice(split, columns.options),
     )
     table = Table(x, targets, schema, hashing.result(), stated, warnings, positions=columns.positions)
+    table = replace(table, texts=Texts.joined(role.texts for role in inputs.roles))
     return replace(table, split=split, comparison=plan.comparison, sample_ids=_sample_ids(inputs, table.sample))
 
 
@@ -184,15 +198,17 @@ def _resolve_columns(source: Source, options: TableOptions) -> tuple[str, TableO
         raise InputError(f"{source.name} has only one column. Separate its cells with commas, semicolons or tabs.")
     target = source.column(str(options.target), "--target")
     resolved: dict[str, Any] = {}
-    for field in ("group", "order_by", "fold_column", "weight", "drop", "categorical", "numeric"):
+    for field in ("group", "order_by", "fold_column", "weight", *COLUMN_LISTS):
         option, given = f"--{field.replace('_', '-')}", getattr(options, field)
-        several = field in ("drop", "categorical", "numeric")
+        several = field in COLUMN_LISTS
         given = given if isinstance(given, tuple | list) else [given]
         names = tuple(source.column(str(name), option) for name in given if name is not None)
         if target in names and field not in ("categorical", "numeric"):
             raise InputError(f"{quoted(target)} is the target, so it cannot be given to {option} too.")
         resolved[field] = names if several else next(iter(names), None)
-    resolved["categorical"] += tuple(source.categorical - set(resolved["numeric"]))
+    if both := set(resolved["text"]) & {*resolved["categorical"], *resolved["numeric"]}:
+        raise InputError(f"{quoted(min(both))} is given to --text and to --categorical or --numeric. Keep one.")
+    resolved["categorical"] += tuple(source.categorical - {*resolved["numeric"], *resolved["text"]})
     positive = None if options.positive is None else str(options.positive)
     return target, replace(options, **resolved, positive=positive, na=tuple(map(str, options.na)))
 
@@ -236,6 +252,7 @@ def _find_roles(source: Source, target: str, columns: Columns) -> list[Role]:
     set_aside = dict.fromkeys(options.drop, "--drop") | _splitters(options)
     set_aside |= {} if options.weight is None else {options.weight: "--weight"}
     kinds = dict.fromkeys(options.categorical, "category") | dict.fromkeys(options.numeric, "number")
+    kinds |= dict.fromkeys(options.text, "text")
 
     def role_of(name: str) -> Role:
         if name == options.order_by and name not in options.drop:
@@ -308,6 +325,7 @@ def _with_holdout(table: Table, rows: HeldRows | None, plan: Plan, columns: Colu
         table,
         holdout=(holdout.x, holdout.y),
         holdout_weighing=holdout.weighing,
+        holdout_texts=holdout.texts,
         facts=(*table.facts, fact),
         warnings=table.warnings + holdout.warnings,
     )

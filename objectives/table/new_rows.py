@@ -17,6 +17,7 @@ from objectives.table.read.measures import SECONDS
 from objectives.table.read.opening import open_source
 from objectives.table.read.source import Expected, Source
 from objectives.table.schema import Schema
+from objectives.table.texts import Texts
 from objectives.wording import counted, listed, quoted
 from spaces.errors import InputError
 
@@ -27,6 +28,7 @@ class Chunk:
     y: np.ndarray | None
     """Class numbers or values as float64, NaN where a row has no label. None unless labels were asked for."""
     kept: dict[str, np.ndarray]
+    texts: Texts
 
     @property
     def labels(self) -> np.ndarray:
@@ -70,7 +72,7 @@ class Rows:
             kept = {name: np.asarray(as_text(batch[column])) for name, column in self.kept.items()}
             batch = self._prepared(batch, expected)
             y = self._labels(encoder, batch, expected.decimal) if self.schema.target in self.found else None
-            yield Chunk(encoder.x(batch, expected.decimal), y, kept)
+            yield Chunk(encoder.x(batch, expected.decimal), y, kept, encoder.texts)
 
     def _prepared(self, batch: pa.Table, expected: Expected) -> pa.Table:
         """Convert plain numbers, so that the next batch can skip their text, and give durations their unit."""

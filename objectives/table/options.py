@@ -18,6 +18,10 @@ class TableOptions:
     categorical: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
     """Columns to use as numbers, though they look like ids or categories."""
+    text: tuple[str, ...] = ()
+    """Columns to read as free text, whatever they look like."""
+    by: tuple[str, ...] = ()
+    """Columns for each of whose values the model's score is also given."""
     na: tuple[str, ...] = ()
     decimal: str | None = None
     """A point or a comma: settles numbers such as 1,234."""

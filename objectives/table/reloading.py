@@ -14,6 +14,7 @@ from objectives.table.read.columns import Columns, read_columns
 from objectives.table.schema import Schema
 from objectives.table.split.holdout import holdout_from_file, holdout_share
 from objectives.table.table import SavedTable, Table, TableChanged
+from objectives.table.texts import Texts
 from objectives.table.weighing import Weighing
 from objectives.wording import counted
 
@@ -26,27 +27,28 @@ def reload_table(source: object, options: TableOptions, saved: SavedTable) -> Ta
     y = Encoder(schema, found).labels(cells, schema.decimal).values
     if np.isnan(y[searched]).any():
         raise TableChanged
-    x = Encoder(schema, found).x(cells if searched.all() else cells.filter(searched), schema.decimal)
+    encoder = Encoder(schema, found)
+    x = encoder.x(cells if searched.all() else cells.filter(searched), schema.decimal)
     weights = columns.weighing.only(searched).weights
     targets = replace(saved.targets, y=y[searched].astype(saved.targets.y.dtype), weights=weights)
     if fingerprint_of(x, schema, targets) != saved.fingerprint:
         raise TableChanged
 
-    holdout, weighing = None, Weighing()
+    table = Table(x, targets, schema, saved.fingerprint, saved.facts, positions=saved.positions, texts=encoder.texts)
+    holdout, weighing, texts = None, Weighing(), Texts()
     others = ~searched & ~np.isnan(y) & ~totals_row(cells)
     if saved.unscored is not None:
         others &= ~np.isin(np.arange(len(others)), saved.unscored)
     if holdout_share(options) is not None:
         _check_holdout_size(int(others.sum()), saved)
-        holdout = Encoder(schema, found).x(cells.filter(others), schema.decimal), y[others].astype(targets.y.dtype)
-        weighing = columns.weighing.only(others).checked("the holdout")
+        holdout = encoder.x(cells.filter(others), schema.decimal), y[others].astype(targets.y.dtype)
+        weighing, texts = columns.weighing.only(others).checked("the holdout"), encoder.texts
     elif others.any():
         raise TableChanged
     elif options.holdout is not None:
         from_file = holdout_from_file(schema, columns.keep(searched))
-        holdout, weighing = (from_file.x, from_file.y), from_file.weighing
-    table = Table(x, targets, schema, saved.fingerprint, saved.facts, positions=saved.positions)
-    return replace(table, holdout=holdout, holdout_weighing=weighing)
+        holdout, weighing, texts = (from_file.x, from_file.y), from_file.weighing, from_file.texts
+    return replace(table, holdout=holdout, holdout_weighing=weighing, holdout_texts=texts)
 
 
 def _read(
@@ -59,7 +61,7 @@ def _read(
     if found.keys() != set(wanted):
         raise TableChanged
     group = None if options.group is None else opened.column(str(options.group), "--group")
-    verbatim = {found[feature.column] for feature in schema.features if feature.levels or feature.date}
+    verbatim = {found[feature.column] for feature in schema.features if feature.levels or feature.date or feature.text}
     verbatim |= {found[schema.target], *([group] if group else [])}
     options = replace(options, group=group, decimal=schema.decimal, na=schema.na)
     return read_columns(opened, options, verbatim).weighed(opened, metric_columns), found

@@ -43,6 +43,8 @@ class Feature:
     """The column's decimal mark, if it was not the table's."""
     monotone: int = 0
     """This is 1 if the prediction may only rise with the feature, and -1 if it may only fall."""
+    text: int = 0
+    """For free text, this many characters of a cell are read, and the matrix holds a key of `Texts`. Otherwise 0."""
 
     @property
     def column(self) -> str:
@@ -77,6 +79,10 @@ class Schema:
     @property
     def levels(self) -> tuple[int, ...]:
         return tuple(len(feature.levels) for feature in self.features)
+
+    @property
+    def text_columns(self) -> tuple[int, ...]:
+        return tuple(position for position, feature in enumerate(self.features) if feature.text)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

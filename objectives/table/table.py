@@ -1,15 +1,28 @@
 """A table that is ready to search."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from objectives.table.schema import Schema
 from objectives.table.split.split import Comparison, Split
+from objectives.table.texts import Texts
 from objectives.table.weighing import Weighing
 from objectives.targets import Targets
 
 SAMPLE_ROWS, SAMPLE_CELLS = 5000, 250_000
+FEWEST_ROWS = 5
+"""No figure that is meant to be shared describes fewer rows than this."""
+
+
+@dataclass(frozen=True)
+class Segments:
+    """The parts of the table by one column of `--by`."""
+
+    names: np.ndarray
+    codes: np.ndarray
+    """Each row's position in `names`."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +48,12 @@ class Table:
     comparison: Comparison | None = None
     sample_ids: dict[str, list[str]] | None = None
     """If the source has a column of ids, this holds its name and its cells in the rows of the `sample`."""
+    holdout_weighing: Weighing = field(default_factory=Weighing)
+    holdout_texts: Texts = field(default_factory=Texts)
+    texts: Texts = field(default_factory=Texts)
+    """This is the free text whose keys are in `x`."""
+    segments: Mapping[str, Segments] = field(default_factory=dict)
+    """This is empty for a table that was read again, since its run has them."""
 
     @property
     def sample(self) -> np.ndarray:
@@ -42,8 +61,6 @@ class Table:
         rows, columns = self.x.shape
         count = min(rows, SAMPLE_ROWS, max(100, SAMPLE_CELLS // columns))
         return np.sort(np.random.default_rng(0).choice(rows, count, replace=False))
-
-    holdout_weighing: Weighing = field(default_factory=Weighing)
 
 
 class TableChanged(Exception):

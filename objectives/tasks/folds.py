@@ -71,6 +71,8 @@ class Folds:
             None if targets.clusters is None else targets.clusters[rows],
             targets.ordered,
             weights,
+            self.table.schema.text_columns,
+            self.table.texts,
         )
         preparation, fold = prepare(training, held_x := x[held], targets.classes, plan)
         return Prepared(preparation, fold, targets.y[held], preparation.stand_ins.copies(held_x))

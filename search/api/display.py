@@ -1,23 +1,29 @@
 """A leaderboard in a notebook."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
 
-from search.results.formats import headline, remarks, table_cells, title
+from search.results.formats import headline, remarks, segment_tables, table_cells, title
 from search.results.leaderboard import Leaderboard
 
 
 def as_html(board: Leaderboard, folder: Path, top: int) -> str:
     """It takes the notebook's own colours and table style. `tex2jax_ignore` keeps a user's $ from becoming maths."""
-    header, *rows = table_cells(board, top)
-    body = "".join(f"<tr>{_tagged('td', row)}</tr>" for row in rows)
+    tables = "".join(map(_table, (table_cells(board, top), *segment_tables(board))))
     notes = [*remarks(board), *(f"Warning: {warning}" for warning in board.warnings), f"Folder: {folder}"]
     return (
         f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(headline(board))}</b></p>'
-        f'<p>{escape(title(board))}</p><div style="overflow-x: auto"><table class="dataframe">'
-        f"<thead><tr>{_tagged('th', header)}</tr></thead><tbody>{body}</tbody></table></div>"
+        f"<p>{escape(title(board))}</p>{tables}"
         f"<ul>{''.join(f'<li>{escape(note)}</li>' for note in notes)}</ul></div>"
+    )
+
+
+def _table(cells: Sequence[list[str]]) -> str:
+    body = "".join(f"<tr>{_tagged('td', row)}</tr>" for row in cells[1:])
+    return (
+        '<div style="overflow-x: auto"><table class="dataframe">'
+        f"<thead><tr>{_tagged('th', cells[0])}</tr></thead><tbody>{body}</tbody></table></div>"
     )
 
 

@@ -57,15 +57,19 @@ class FittedModel:
         scores = self.predictions(table, **reading).iloc[:, 1:].to_numpy()
         return np.column_stack([1 - scores, scores]) if self._model.schema.task == "binary" else scores
 
-    def predictions(self, table: object, cut: float | None = None, **reading: Unpack[Reading]) -> pd.DataFrame:
+    def predictions(
+        self, table: object, cut: float | None = None, interval: str | float | None = None, **reading: Unpack[Reading]
+    ) -> pd.DataFrame:
         """The columns that the `predict` command writes, on the table's own index."""
         if cut is not None and self.cut is None:
             raise InputError(
                 f"--cut applies to two classes, and this is a {self._model.schema.task} model. Leave it out."
             )
         model = self._model if cut is None else replace(self._model, cut=parse_cut(cut))
+        model = model.with_interval(interval)
         with self._rows(table, **reading) as rows:
-            frame = pd.concat([pd.DataFrame(model.columns(chunk.x)) for chunk in rows], ignore_index=True)
+            parts = [pd.DataFrame(model.with_texts(chunk.texts).columns(chunk.x)) for chunk in rows]
+        frame = pd.concat(parts, ignore_index=True)
         if labels := model.schema.labels:
             frame["prediction"] = self.classes_[pd.Index(labels).get_indexer(frame["prediction"])]
         return frame.set_axis(table.index) if isinstance(table, pd.DataFrame) else frame

@@ -75,6 +75,12 @@ class Result:
         """What the recommended model should score on new rows, corrected for its luck, with a 95% interval."""
         return Expected(**((self.winner and self.summary.expected) or {}))
 
+    @property
+    def segments(self) -> pd.DataFrame:
+        """The recommended model's out-of-fold scores for each value of the `by` columns."""
+        frame = pd.json_normalize(self.summary.segments, sep="_")
+        return frame.rename(columns=lambda name: name.removeprefix("metrics_").removesuffix("_score"))
+
     def rank_by(self, metric: str, cut: float | None = None, lower_is_better: bool = False) -> "Result":
         """The same run under another metric, with no new fit. Its winner, model and `expected` follow that metric."""
         checked = Options.of({"metric": metric, "cut": cut})
@@ -115,9 +121,19 @@ class Result:
             )
         return self._models[model]
 
-    def predict(self, table: Any, model: str = RECOMMENDED, cut: float | None = None, **reading: Any) -> pd.DataFrame:
-        """`prediction` and the probabilities for each row of a DataFrame, an array or a file."""
-        return self.get_model(model).predictions(table, cut, **reading)
+    def predict(
+        self,
+        table: Any,
+        model: str = RECOMMENDED,
+        cut: float | None = None,
+        interval: str | float | None = None,
+        **reading: Any,
+    ) -> pd.DataFrame:
+        """`prediction` and the probabilities for each row of a DataFrame, an array or a file.
+
+        For a regression, an `interval` such as "90%" or 0.9 adds `low` and `high`.
+        """
+        return self.get_model(model).predictions(table, cut, interval, **reading)
 
     def evaluate(
         self, table: Any, target: Any = None, model: str = RECOMMENDED, weight: object = None, **reading: Any

@@ -46,6 +46,8 @@ class RunOptions(TypedDict, total=False):
     drop: Column | Iterable[Column]
     categorical: Column | Iterable[Column]
     numeric: Column | Iterable[Column]
+    text: Column | Iterable[Column]
+    by: Column | Iterable[Column]
     na: str | Iterable[str]
     decimal: str | None
     date_order: str | None

@@ -19,6 +19,7 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", type=Path, help="the rows to score")
     parser.add_argument("--keep", metavar="COL", action="append", help="copy this column to the output; repeatable")
     parser.add_argument("--cut", metavar="P", help="default: the saved cut")
+    parser.add_argument("--interval", metavar="90%", help="add `low` and `high` to a regression's predictions")
     parser.add_argument("--out", metavar="FILE.csv", type=Path, help="default: standard output")
     reading_arguments(parser)
 
@@ -29,6 +30,7 @@ def main(arguments: Namespace) -> None:
     if arguments.out:
         _check_out(arguments.out, arguments.data, arguments.run)
     model, rows = model_and_rows(arguments, keep=tuple(arguments.keep or ()))
+    model = model.with_interval(arguments.interval)
     if arguments.cut is not None:
         if model.cut is None:
             raise InputError(f"--cut applies to two classes, and this is a {model.schema.task} model. Leave it out.")

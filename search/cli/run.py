@@ -22,12 +22,14 @@ def arguments(parser: ArgumentParser) -> None:
     table.add_argument("--drop", metavar="COL", action="append", help="leave it out; repeatable")
     table.add_argument("--categorical", metavar="COL", action="append", help="its numbers are categories; repeatable")
     table.add_argument("--numeric", metavar="COL", action="append", help="read it as numbers; repeatable")
+    table.add_argument("--text", metavar="COL", action="append", help="learn from its words; repeatable")
     reading_arguments(table)
 
     search = parser.add_argument_group("the search")
     search.add_argument("--metric", metavar="NAME", help=METRICS)
     direction_argument(search)
     search.add_argument("--cut", metavar="P", help="call every row at this probability (default: learnt)")
+    search.add_argument("--by", metavar="COL", action="append", help="also score each value of it; repeatable")
     search.add_argument("--space", metavar="NAME|FILE", action="append", help="see `spaces`; repeatable")
     search.add_argument(
         "--monotone", metavar="COL=up|down", action="append", help="the prediction only rises, or only falls, with it"

@@ -3,12 +3,15 @@
 import tempfile
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from objectives.metrics.names import saved_metric
 from objectives.metrics.safe_cut import safe_cut
+from objectives.model.intervals import ErrorBands
 from objectives.model.member import Trained
 from objectives.model.model import MANIFEST, RECOMMENDED, Ensemble, Model, ModelFolder, write_model
 from objectives.tasks.unit import FinalFit
@@ -55,7 +58,10 @@ def open_model(path: Path, choice: ModelChoice, say: Say = warnings.warn) -> Mod
         saved = saved_models(run.path) if choice.metric is None else None
         if saved and run.model_is_current and saved.resolve(choice.name) in saved.ensembles:
             _check_data(run, choice)
-            return saved.load(choice.name, choice.trust)
+            model = saved.load(choice.name, choice.trust)
+            if model.schema.task == "regression" and model.errors is None:  # Format 1 did not save them.
+                return replace(model, errors=with_errors(saved.ensembles[saved.resolve(choice.name)], run).errors)
+            return model
         with tempfile.TemporaryDirectory() as scratch:
             _write_chosen(run, choice, Path(scratch, MODEL), say)
             return ModelFolder(Path(scratch, MODEL)).load(trust=choice.trust)
@@ -110,8 +116,19 @@ def _write_latest(run: RunFolder, choice: ModelChoice, folder: Path) -> None:
         if cut is not None and id_ in results.kept:
             cut = safe_cut(metric, results.targets, results.predictions(id_)).cut
         ensemble = Ensemble({id_: 1.0}, cut)
-    named = saved_metric(metric)
+    named, ensemble = saved_metric(metric), with_errors(ensemble, run)
     write_model(folder, run.schema, named, {"winner": ensemble}, _members(run, results, ensemble.weights, choice))
+
+
+def with_errors(ensemble: Ensemble, run: RunFolder) -> Ensemble:
+    """Add the summary of a regression's out-of-fold errors that `predict --interval` needs, if they are stored."""
+    if run.schema.task != "regression":
+        return ensemble
+    stored = run.store.predictions(list(ensemble.weights), run.targets.shape)
+    if stored.keys() != ensemble.weights.keys():
+        return ensemble
+    predictions = np.sum([weight * stored[id_] for id_, weight in ensemble.weights.items()], axis=0)
+    return replace(ensemble, errors=ErrorBands.learn(run.targets, predictions))
 
 
 def finished_id(results: Results, start: str) -> str:

@@ -23,7 +23,8 @@ SCRIPT = '''"""Predict with this folder's model, using its library's own file. f
 From Python, import `model` from this file, and call `model.predict(frame)` or `model.predict_proba(frame)`.
 
 A library's file takes prepared numbers, not the table's cells, and its answer may have to be mapped back. The code
-that does both is in {archive}, as it was in release {version}. It needs numpy, pandas and pyarrow.
+that does both is in {archive}, as it was in release {version}. It needs numpy, pandas and pyarrow,
+and scikit-learn if a column holds free text.
 """
 
 import sys

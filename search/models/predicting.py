@@ -19,7 +19,7 @@ def write_predictions(model: Model, rows: Rows, out: TextIO) -> int:
     """As CSV, one line for each row and in their order. Returns how many."""
     writer, count = csv.writer(out, lineterminator="\n"), 0
     for chunk in rows:
-        predicted = model.columns(chunk.x)
+        predicted = model.with_texts(chunk.texts).columns(chunk.x)
         if not count:
             kept = (f"input_{name}" if name in predicted else name for name in chunk.kept)
             writer.writerow(map(spreadsheet_cell, (*kept, *predicted)))
@@ -37,7 +37,7 @@ def evaluate_model(model: Model, rows: Rows, trust: bool = False, weight: str | 
     for chunk in rows:
         reader.add(chunk)
         labels.append(chunk.labels)
-        scores.append(model.scores(chunk.x))
+        scores.append(model.with_texts(chunk.texts).scores(chunk.x))
     y = np.concatenate(labels)
     if not (known := ~np.isnan(y)).any():
         raise InputError(f"No row has a label in '{model.schema.target}'. Give a labelled table, or use `predict`.")

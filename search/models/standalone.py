@@ -1,6 +1,7 @@
 """What an exported model's `predict.py` calls."""
 
 import sys
+from argparse import ArgumentParser
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -36,11 +37,13 @@ def with_library_files(folder: Path, openers: Mapping[str, Callable[[Path], Pred
 
 
 def print_predictions(model: Model, arguments: Sequence[str]) -> None:
+    parser = ArgumentParser("python predict.py")
+    parser.add_argument("table", metavar="rows.csv", type=Path)
+    parser.add_argument("--interval", metavar="90%", help="add `low` and `high` to a regression's predictions")
+    given = parser.parse_args(arguments)
     try:
-        if len(arguments) != 1:
-            raise InputError("Give one table: python predict.py rows.csv")
-        rows = read_rows(Path(arguments[0]), model.schema)
-        write_predictions(model, rows, sys.stdout)
+        rows = read_rows(given.table, model.schema)
+        write_predictions(model.with_interval(given.interval), rows, sys.stdout)
     except InputError as error:
         print(error, file=sys.stderr)
         sys.exit(2)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -81,6 +81,9 @@ def bin_categories(values: np.ndarray, levels: Sequence[str], most: int, fewest:
 
 
 def bin_column(feature: Feature, values: np.ndarray, most: int, even: bool = False) -> Bins:
+    if feature.text:
+        bins = bin_numbers(np.floor(values), most, even)
+        return replace(bins, labels=[label if label == MISSING else f"{label} words" for label in bins.labels])
     return bin_categories(values, feature.levels, most) if feature.levels else bin_numbers(values, most, even)
 
 

@@ -19,7 +19,7 @@ def columns(examples: Examples, budget: Budget) -> Figures:
     is_multiclass = examples.schema.task == "multiclass"
     strengths = examples.strengths(examples.by_class(examples.y) if is_multiclass else examples.y[None])
     order = list(strengths)[:MOST_COLUMNS]
-    numeric = [column for column in order if not features[column].levels][:MOST_CORRELATED]
+    numeric = [column for column in order if not (features[column].levels or features[column].text)][:MOST_CORRELATED]
     return {
         "total": len(features),
         "classes": classes.labels,
@@ -43,13 +43,13 @@ def _column(examples: Examples, column: int, classes: Bins, strength: float) -> 
     most = 12 if feature.levels else int(np.clip(np.median(classes.counts) // 12, 4, 16))
     bins = bin_column(feature, values, most, even=True)
     counts = classes.crossed(bins).counts.reshape(len(classes.labels), -1)
-    if feature.levels:
+    if feature.levels or feature.text:
         typical = [bins.labels[own.argmax()] if own.max() >= FEWEST_ROWS else "" for own in counts]
     else:
         typical = alike(classes.means(values, FEWEST_ROWS), missing="")
     return {
         "name": feature.name,
-        "is_category": bool(feature.levels),
+        "is_category": bool(feature.levels or feature.text),
         "strength": f"{strength:.0%}",
         "typical": typical,
         "bins": bins.labels,

@@ -56,7 +56,8 @@ def _costly_parts(subject: Subject, budget: Budget, live: bool) -> dict[str, Cal
             "importances": lambda: importances(loaded(subject, budget), None),
             **dict.fromkeys(("columns", "mistakes", "overall"), lambda: LeftOut(NO_ROWS)),
         }
-    explanations, has_plane = Explanations(subject, examples), len(examples.schema.features) == 2
+    explanations = Explanations(subject, examples)
+    has_plane = len(examples.schema.features) == 2 and not examples.schema.text_columns
     return {
         "columns": lambda: columns(examples, budget),
         "mistakes": lambda: mistakes(examples, rows, budget),

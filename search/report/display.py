@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from objectives.table.schema import Feature, Schema
+from objectives.wording import counted
 
 MISSING = "(missing)"
 
@@ -57,6 +58,8 @@ def alike(values: Iterable[float], digits: int = 4, missing: str = MISSING) -> l
 def cell(feature: Feature, value: float) -> str:
     if math.isnan(value):
         return MISSING
+    if feature.text:
+        return f"a text of {counted(int(value), 'word')}"
     if feature.levels:
         return feature.levels[int(value)] if value >= 0 else "(a new value)"
     return f"{short(value, 6)} {feature.unit}".rstrip()

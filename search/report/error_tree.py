@@ -111,6 +111,6 @@ def _rules(feature: Feature, bins: Bins, first: np.ndarray, second: np.ndarray) 
         return f"{name} is missing", f"{name} is known"
     if second.tolist() == [missing]:
         return f"{name} is known", f"{name} is missing"
-    edge = short(bins.tops[first[-1]], 12)
+    edge = short(bins.tops[first[-1]], 12) + " words" * bool(feature.text)
     left, right = (" or missing" * (missing in side) for side in (first, second))
     return f"{name} ≤ {edge}{left}", f"{name} > {edge}{right}"

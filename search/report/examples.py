@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from objectives.table.schema import Schema
+from objectives.table.texts import Texts
 from search.report.bins import Bins, bin_categories, bin_column
 from search.report.display import short
 
@@ -26,6 +27,7 @@ class Examples:
     cut: float | None
     ids: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The table's column of ids, if it has one, with its cell in each row."""
+    texts: Texts = field(default_factory=Texts)
 
     @cached_property
     def called(self) -> np.ndarray:

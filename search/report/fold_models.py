@@ -35,7 +35,7 @@ class FoldModels:
         if sample is None or len(sample[0]) < len(run.targets.y):
             raise InputError("The run's folder holds too few of the table's rows to fit its models again.")
         self.examples, self.ensemble, self.seed = examples, subject.ensemble, run.options.get("seed", 0)
-        self.table = Table(sample[1], run.targets, run.schema, run.fingerprint)
+        self.table = Table(sample[1], run.targets, run.schema, run.fingerprint, texts=subject.texts)
         self.families = {space.family.name: space.family for space in spaces}
         self.objects = {label: value for space in spaces for label, value in space.objects.items()}
         self.records = [subject.results.records[id_] for id_ in self.ensemble.weights]
@@ -75,7 +75,7 @@ class FoldModels:
             members.append(trained)
         with tempfile.TemporaryDirectory() as scratch:
             write_model(folder := Path(scratch, "model"), self.table.schema, {}, {"winner": self.ensemble}, members)
-            return ModelFolder(folder).load("winner", trust=True)
+            return ModelFolder(folder).load("winner", trust=True).with_texts(self.table.texts)
 
 
 def _of_rows(targets: Targets, rows: np.ndarray) -> Targets:

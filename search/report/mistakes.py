@@ -9,6 +9,7 @@ from search.report.examples import Examples
 from search.report.privacy import FEWEST_ROWS
 
 WORST_COLUMNS = 30
+TEXT_CHARACTERS = 200
 SECONDS = 0.04
 
 
@@ -30,4 +31,6 @@ def mistakes(examples: Examples, shows_rows: bool, budget: Budget) -> Figures:
 
 def _cells(examples: Examples, rows: np.ndarray, column: int) -> list[str]:
     feature, values = examples.schema.features[column], examples.x[rows, column]
+    if feature.text:
+        return [text[:TEXT_CHARACTERS] for text in examples.texts.cells(values)]
     return [cell(feature, value) for value in values] if feature.levels else alike(values, 6)

@@ -9,7 +9,7 @@ from jinja2 import Environment, FileSystemLoader
 
 from objectives.wording import counted
 from search.report.display import family_words
-from search.results.formats import headline, remarks
+from search.results.formats import headline, remarks, segment_tables
 from search.text import duration, figure, parameters
 from spaces.errors import InputError
 
@@ -47,6 +47,6 @@ def _environment() -> Environment:
         loader=FileSystemLoader(HERE / "templates"), autoescape=True, trim_blocks=True, optimized=False
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    helpers = (counted, duration, family_words, figure, parameters, headline, remarks)
+    helpers = (counted, duration, family_words, figure, parameters, headline, remarks, segment_tables)
     templates.filters |= {helper.__name__: helper for helper in helpers} | {"count": "{:,}".format}
     return templates

@@ -5,9 +5,9 @@ from collections.abc import Collection
 
 import numpy as np
 
+from objectives.table.table import FEWEST_ROWS
 from objectives.wording import quoted
 
-FEWEST_ROWS = 5
 QUOTED = re.compile(r"(?<!\w)'.*?'(?!\w)", re.DOTALL)
 EXAMPLE = re.compile(r" \(such as '.*?'\)| such as [\d.,]*\d", re.DOTALL)
 EXTREMES = re.compile(r"(?<=regression,) from \S+ to \S+,")

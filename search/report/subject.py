@@ -9,6 +9,7 @@ import numpy as np
 from objectives.metrics.sample import Sample, samples
 from objectives.model.model import Ensemble, Model
 from objectives.table.schema import Schema
+from objectives.table.texts import Texts
 from search.report.display import readable
 from search.report.examples import Examples
 from search.report.privacy import FEWEST_ROWS, without_cells
@@ -98,7 +99,11 @@ class Subject:
         numbers = 1 + (rows if positions is None else positions[rows])
         ids = {name: [cells[place] for place in scored] for name, cells in stored_ids.items()}
         scores = self.predictions[0, rows].astype(float)
-        return Examples(self.schema, numbers, x[scored], targets.y[rows], scores, self.ensemble.cut, ids)
+        return Examples(self.schema, numbers, x[scored], targets.y[rows], scores, self.ensemble.cut, ids, self.texts)
+
+    @cached_property
+    def texts(self) -> Texts:
+        return self.run.sample_texts()
 
     @property
     def model_bytes(self) -> int:
@@ -111,4 +116,4 @@ class Subject:
         saved = saved_models(self.run.path)
         if saved is None or saved.ensembles.get(self.name) != self.ensemble:
             raise InputError(f"The {self.name} has not been saved. A run saves it when it ends, and so does `resume`.")
-        return saved.load(self.name, self.trust)
+        return saved.load(self.name, self.trust).with_texts(self.texts)

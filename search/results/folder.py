@@ -17,7 +17,8 @@ from objectives.model.model import ModelFolder
 from objectives.table.options import TableOptions
 from objectives.table.schema import Schema
 from objectives.table.split.split import Comparison, Split, requested_split
-from objectives.table.table import Table
+from objectives.table.table import Segments, Table
+from objectives.table.texts import Texts, key_of
 from objectives.targets import Targets
 from search.files import write_whole
 from search.results.locks import WRITER, open_lock, showing_life, shows_life, try_lock
@@ -105,6 +106,16 @@ class RunFolder:
         rows, x = self.store.array("sample_rows"), self.store.array("sample_x")
         return None if rows is None or x is None else (rows, x)
 
+    def sample_texts(self) -> Texts:
+        return Texts({key_of(text): text for text in self.store.note("sample_texts") or ()})
+
+    def segments(self) -> dict[str, Segments]:
+        columns, found = self.store.array("segment_columns"), {}
+        for number, column in enumerate([] if columns is None else columns.tolist()):
+            names, codes = (self.store.array(f"segment_{part}_{number}") for part in ("names", "codes"))
+            found |= {} if names is None or codes is None else {column: Segments(names, codes)}
+        return found
+
     def keep_table(self, table: Table) -> None:
         """What ranking and the report need of it, so that the folder serves without the data file."""
         targets = table.targets
@@ -119,6 +130,9 @@ class RunFolder:
             "column_names": np.array(list(targets.columns)) if targets.columns else None,
             **{f"column_{number}": values for number, values in enumerate(targets.columns.values())},
         }
+        wanted["segment_columns"] = np.array(list(table.segments)) if table.segments else None
+        for number, segments in enumerate(table.segments.values()):
+            wanted |= {f"segment_names_{number}": segments.names, f"segment_codes_{number}": segments.codes}
         if table.comparison is not None:
             wanted |= {f"comparison_{name}": array for name, array in vars(table.comparison).items()}
         arrays = {name: array for name, array in wanted.items() if array is not None}
@@ -126,6 +140,8 @@ class RunFolder:
             rows = table.sample
             if table.sample_ids:
                 self.store.put_note("sample_ids", table.sample_ids)
+            if columns := list(table.schema.text_columns):
+                self.store.put_note("sample_texts", list(table.texts.only(table.x[rows][:, columns]).by_key.values()))
             arrays |= {"sample_rows": rows, "sample_x": table.x[rows]}
         self.store.put_arrays(arrays)
 

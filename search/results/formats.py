@@ -61,18 +61,25 @@ def remarks(board: Leaderboard) -> list[str]:
 
 
 def as_table(board: Leaderboard, top: int | None) -> str:
-    cells = [[one_line(cell) for cell in row] for row in table_cells(board, top)]
-    widths = [max(len(row[column]) for row in cells) for column in range(len(cells[0]))]
-    table = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in cells]
-    lines = [one_line(title(board)), "", *(table if board.candidates else []), ""]
+    lines = [one_line(title(board)), "", *(_aligned(table_cells(board, top)) if board.candidates else []), ""]
+    for table in segment_tables(board):
+        lines += [one_line(f"The {board.recommended} by {table[0][0]}, with 95% intervals:"), *_aligned(table), ""]
     return "\n".join(lines + [one_line(line) for line in (headline(board), *remarks(board))]) + "\n"
 
 
+def _aligned(table: Sequence[list[str]]) -> list[str]:
+    cells = [[one_line(cell) for cell in row] for row in table]
+    widths = [max(len(row[column]) for row in cells) for column in range(len(cells[0]))]
+    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in cells]
+
+
 def as_markdown(board: Leaderboard, top: int | None) -> str:
-    header, *rows = ([markdown_cell(cell) for cell in row] for row in table_cells(board, top))
-    table = [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]
+    lines = [markdown_cell(title(board)), ""]
+    for table in (table_cells(board, top), *segment_tables(board)):
+        header, *rows = ([markdown_cell(cell) for cell in row] for row in table)
+        lines += [*(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)), ""]
     notes = [f"- {markdown_cell(line)}" for line in (headline(board), *remarks(board))]
-    return "\n".join([markdown_cell(title(board)), "", *table, "", *notes]) + "\n"
+    return "\n".join(lines + notes) + "\n"
 
 
 def as_csv(board: Leaderboard, top: int | None) -> str:
@@ -107,6 +114,23 @@ def flat_row(row: Row) -> dict[str, Any]:
 def title(board: Leaderboard) -> str:
     counts = ", ".join(f"{count:,} {status}" for status, count in board.counts.items() if count or status == "finished")
     return f"Ranked by {board.metric} on {board.scored_rows:,} rows: {counts}"
+
+
+def segment_tables(board: Leaderboard) -> list[list[list[str]]]:
+    """A table for each column of `--by`, with its header first."""
+    tables: dict[str, list[list[str]]] = {}
+    for segment in board.segments:
+        means = [name for name in ("actual", "predicted") if name in segment]
+        others = {name: own for name, own in segment["metrics"].items() if name != board.metric}
+        header = [segment["column"], "rows", *(f"mean {name}" for name in means), board.metric, *others]
+        cells = [segment["value"][:60], f"{segment['rows']:,}", *(figure(segment[name]) for name in means)]
+        tables.setdefault(segment["column"], [header]).append(cells + list(map(_ranged, (segment, *others.values()))))
+    return list(tables.values())
+
+
+def _ranged(estimate: dict[str, Any]) -> str:
+    ends = "" if estimate["low"] is None else f" ({figure(estimate['low'])} to {figure(estimate['high'])})"
+    return figure(estimate["score"]) + ends or "-"
 
 
 def _rates(evaluation: dict[str, Any]) -> str:

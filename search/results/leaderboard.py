@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from search.results.blend import blend_of_run
 from search.results.estimates import Expected, estimate, expected_of, under_the_other_split
 from search.results.folder import RunFolder
 from search.results.results import Results
+from search.results.segments import segment_scores
 from search.version import VERSION
 from spaces.errors import InputError
 
@@ -74,6 +75,8 @@ class Leaderboard:
     baseline: dict[str, Any] | None = None
     blend: dict[str, Any] | None = None
     holdout: dict[str, Any] | None = None
+    segments: list[dict[str, Any]] = field(default_factory=list)
+    """These are the recommended model's scores for each value of the columns of `--by`."""
     candidates: list[Row] = field(default_factory=list)
 
     @property
@@ -129,7 +132,7 @@ def _cache_key(run: RunFolder) -> list:
 def build_leaderboard(results: Results, metric: Metric) -> Leaderboard:
     schema, ranked = results.first.schema, results.ranked(metric)
     counts = Counter(record.status for record in results.records.values())
-    return Leaderboard(
+    board = Leaderboard(
         metric=metric.name,
         metric_words=metric.words,
         higher_is_better=metric.sign > 0,
@@ -143,6 +146,16 @@ def build_leaderboard(results: Results, metric: Metric) -> Leaderboard:
         warnings=results.first.warnings,
         **(_judged(results, metric, ranked) if ranked else {}),
     )
+    return replace(board, segments=_segments(results, metric, board))
+
+
+def _segments(results: Results, metric: Metric, board: Leaderboard) -> list[dict[str, Any]]:
+    by_column = {column: segments for run in results.runs for column, segments in run.segments().items()}
+    if not by_column or not board.candidates or board.candidates[0].id not in results.kept:
+        return []
+    blend = blend_of_run(results, metric) if board.recommended == "blend" else None
+    predictions = blend.predictions if blend else results.predictions(board.candidates[0].id)
+    return segment_scores(by_column, results.targets, metric, predictions, board.ensembles[board.recommended].cut)
 
 
 def _judged(results: Results, metric: Metric, ranked: Sequence[Record]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from objectives.model.model import ModelFolder, write_model
 from objectives.model.verdict import verdict
 from objectives.tasks.unit import Record
 from search.files import replacing, write_whole
+from search.models.choosing import with_errors
 from search.observer import Observer
 from search.results import blend_limits
 from search.results.blend_limits import BlendLimits
@@ -62,7 +63,7 @@ class FolderOutputs:
                 cause = causes.get(missing[0], "The time was up.")
                 self.observer.say(f"The {name} is not saved. {cause} `predict` and `export` fit it when they need it.")
             else:
-                saved[name] = ensemble
+                saved[name] = with_errors(ensemble, self.run)
         wanted = {id_ for ensemble in self.board.ensembles.values() for id_ in ensemble.weights}
         members = [model for id_, model in models.items() if id_ in wanted]
         metric = saved_metric(self.setup.metric)
@@ -82,7 +83,7 @@ class FolderOutputs:
 
     def _score_holdout(self, is_saved: bool) -> None:
         if is_saved and self.setup.table.holdout:
-            model = ModelFolder(self.run.path / MODEL).load(trust=True)
+            model = ModelFolder(self.run.path / MODEL).load(trust=True).with_texts(self.setup.table.holdout_texts)
             (x, y), held = self.setup.table.holdout, self.setup.table.holdout_weighing
             found = verdict(self.setup.metric, model, y, model.scores(x), held.weights, held.columns)
             holdout = {"id": self.board.candidates[0].id, "model": self.board.recommended, **found}

@@ -10,6 +10,7 @@ from objectives.model.model import Model
 from objectives.table.new_rows import read_rows
 from objectives.table.read.dates import DAY, PARTS
 from objectives.table.schema import Feature
+from objectives.table.texts import Texts
 from search.report.display import Figures, readable
 from search.report.examples import Examples
 from search.report.explanations import steps
@@ -25,7 +26,6 @@ ANY_DAYS = np.arange("2000", "2028", dtype="datetime64[D]").astype(float)
 class WhatIf:
     def __init__(self, model: Model, examples: Examples | None) -> None:
         self.model, self.examples = model, examples
-        self.explainer = Explainer(model, examples.x, examples.scores) if examples else None
         self.fields: dict[str, dict[int, Feature]] = {}
         """Each column of the user's table that the model reads, with the features that it gives, by position."""
         for position, feature in enumerate(model.schema.features):
@@ -53,24 +53,29 @@ class WhatIf:
             raise InputError(f"The model takes {len(self.fields)} cells, not {len(cells)}. Reload the page.")
         rows = read_rows(pd.DataFrame([cells], columns=list(self.fields)), self.model.schema)
         (chunk,) = rows
-        return {"prediction": self._prediction(chunk.x), "notes": rows.notes, "steps": self._steps(chunk.x)}
+        model = self.model.with_texts(Texts.joined([chunk.texts, *([self.examples.texts] if self.examples else [])]))
+        return {
+            "prediction": self._prediction(model, chunk.x),
+            "notes": rows.notes,
+            "steps": self._steps(model, chunk.x),
+        }
 
-    def _prediction(self, x: np.ndarray) -> list[tuple[str, str]]:
-        schema, scores = self.model.schema, self.model.scores(x)[0]
+    def _prediction(self, model: Model, x: np.ndarray) -> list[tuple[str, str]]:
+        schema, scores = model.schema, model.scores(x)[0]
         if schema.task == "regression":
             return [("prediction", figure(float(scores)))]
-        called = ("prediction", str(self.model.columns(x)["prediction"][0]))
+        called = ("prediction", str(model.columns(x)["prediction"][0]))
         if schema.task == "binary":
             probability = (f"probability of “{schema.labels[1]}”", figure(float(scores)))
             return [called, probability, ("decision threshold", figure(self.model.cut))]
         likeliest = np.argsort(-scores, kind="stable")[:MOST_CLASSES]
         return [called, *((f"probability of “{schema.labels[own]}”", figure(float(scores[own]))) for own in likeliest)]
 
-    def _steps(self, x: np.ndarray) -> Figures | None:
-        if self.explainer is None:
+    def _steps(self, model: Model, x: np.ndarray) -> Figures | None:
+        if self.examples is None:
             return None
-        shares, scores = self.explainer(x)[0], self.model.scores(x)[0]
-        return steps(readable(self.model.schema), x[0], shares, scores, self.explainer.in_log_odds)
+        explainer = Explainer(model, self.examples.x, self.examples.scores)
+        return steps(readable(model.schema), x[0], explainer(x)[0], model.scores(x)[0], explainer.in_log_odds)
 
     def _typed(self, values: Mapping[Feature, float]) -> str:
         """A cell that is read as these features' values."""
@@ -79,6 +84,8 @@ class WhatIf:
             return ""
         if feature.date:
             return _moment({own.part: part for own, part in values.items()})
+        if feature.text and self.examples:
+            return self.examples.texts.by_key[value]
         if feature.levels:
             return feature.levels[int(value)]
         number = repr(value).removesuffix(".0").replace(".", feature.decimal or self.model.schema.decimal)

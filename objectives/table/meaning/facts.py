@@ -7,9 +7,10 @@ from objectives.table.meaning.roles import Role
 from objectives.table.meaning.target import Target
 from objectives.table.read.source import Source
 from objectives.table.schema import Feature
+from objectives.table.texts import MOST_CHARACTERS
 from objectives.wording import counted, listed, quoted
 
-PLURALS = {"number": "numbers", "category": "categories", "date": "dates"}
+PLURALS = {"number": "numbers", "category": "categories", "date": "dates", "text": "texts"}
 
 
 def describe_source(source: Source, rows: int, columns: int, left_out: Mapping[str, int]) -> str:
@@ -39,6 +40,9 @@ def _describe_readings(features: Sequence[Feature]) -> Iterator[str]:
     readings = {
         "with a unit": [f"{quoted(feature.name)} ({feature.unit})" for feature in features if feature.unit],
         "with NA as a value (--na NA makes it missing)": [quoted(f.name) for f in features if "NA" in f.levels],
+        "only in part, to save time": [
+            f"{quoted(f.name)} (the first {f.text:,} characters)" for f in features if 0 < f.text < MOST_CHARACTERS
+        ],
     }
     for how, names in readings.items():
         if names:

@@ -1,4 +1,4 @@
-"""What each column is: a number, a category, a date, or something to leave out."""
+"""What each column is: a number, a category, a date, free text, or something to leave out."""
 
 import re
 from dataclasses import dataclass, field
@@ -13,7 +13,9 @@ from objectives.table.read.columns import Columns, Dates
 from objectives.table.read.dates import PARTS
 from objectives.table.read.measures import SECONDS, bare_numbers, find_unit, parse_measures
 from objectives.table.read.numbers import column_mark, is_zero_padded, may_be_numbers
+from objectives.table.read.prose import characters_to_read, mean_words, parse_texts
 from objectives.table.schema import Feature
+from objectives.table.texts import Texts
 from objectives.wording import quoted
 
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|(customer|user|patient|subject)id$)|[a-z]I[Dd]$")
@@ -25,12 +27,13 @@ FEW_VALUES = 20
 class Role:
     column: str
     kind: str
-    """number, category or date; or why the column is left out."""
+    """number, category, date or text; or why the column is left out."""
     features: dict[Feature, np.ndarray] = field(default_factory=dict)
     unread: int = 0
     example: str = ""
     repeats: int = 0
     """For an id that is left out: the rows whose id an earlier row has."""
+    texts: Texts = field(default_factory=Texts)
 
     @property
     def blank(self) -> int:
@@ -39,10 +42,12 @@ class Role:
 
 
 def find_role(name: str, columns: Columns, kind: str | None) -> Role:
-    """`kind` is number or category if the user has said so."""
+    """`kind` is number, category or text if the user has said so."""
     cells, na = columns.cells[name], columns.options.na
+    if kind == "text":
+        return _text_role(name, columns)
     if kind == "category":
-        return _category_role(name, columns.categories(name), insisted=True)
+        return _category_role(name, columns.categories(name))
     unit = unit_of(name, columns)
     if kind is None and not unit and (dates := columns.dates(name)):
         return _date_role(name, dates)
@@ -50,15 +55,17 @@ def find_role(name: str, columns: Columns, kind: str | None) -> Role:
     if unit or sample is None or may_be_numbers(sample):
         numbers = parse_measures(cells, unit, columns.decimal, na)
         if kind is None and not unit and is_numeric(numbers) and _are_codes(name, cells, numbers.values):
-            return _category_role(name, find_categories(cells, na), insisted=True)
+            return _category_role(name, find_categories(cells, na))
         if kind == "number" or is_numeric(numbers):
             mark = column_mark(bare_numbers(cells, unit), columns.decimal)
             feature = Feature(name, unit=unit, decimal=None if mark == columns.decimal else mark)
             return _number_role(feature, numbers, insisted=kind is not None or bool(unit))
     # Sorting the spellings of a million ids would take longer than reading the file.
     if sample is not None and len(cells) > 20_000 and pc.count_distinct(cells).as_py() >= 0.999 * len(cells):
-        return Role(name, "free text" if _mean_words(sample) >= 1.5 else "id")
-    return _category_role(name, columns.categories(name), insisted=False)
+        kind = "text" if mean_words(sample) >= 1.5 and not ID_NAME.search(name) else "id"
+        return _text_role(name, columns) if kind == "text" else Role(name, kind)
+    categories = columns.categories(name)
+    return _as_id_or_text(name, categories, columns) or _category_role(name, categories)
 
 
 def unit_of(name: str, columns: Columns) -> str:
@@ -72,10 +79,6 @@ def _are_codes(name: str, cells: Cells, values: np.ndarray) -> bool:
         return False
     _, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     return 2 < len(counts) <= min(counts.sum() / (2 if padded else 4), limits.CATEGORIES)
-
-
-def _mean_words(texts: Cells) -> float:
-    return float(pc.mean(pc.count_substring(texts, " ")).as_py()) + 1
 
 
 def is_numeric(numbers: Parsed) -> bool:
@@ -126,28 +129,34 @@ def _is_a_scale(name: str, values: np.ndarray) -> bool:
     return bool(are_years) or names.says(name, names.TIME | names.MEASURE)
 
 
-def _category_role(name: str, categories: Categories, insisted: bool) -> Role:
+def _category_role(name: str, categories: Categories) -> Role:
     values = np.where(categories.codes < 0, np.nan, categories.codes)
     if not _varies(values):
         return Role(name, "constant" if len(categories.levels) else "empty")
-    if not insisted and (left_out := _as_id_or_text(name, categories)):
-        return left_out
     remedy = "Leave it out with --drop."
     limits.check_limit(len(categories.levels), limits.CATEGORIES, f"Column {quoted(name)}", "categories", remedy)
     return Role(name, "category", {Feature(name, tuple(categories.levels.to_pylist())): values})
 
 
-def _as_id_or_text(name: str, categories: Categories) -> Role | None:
+def _as_id_or_text(name: str, categories: Categories, columns: Columns) -> Role | None:
     counts = categories.counts
     rows, count = int(counts.sum()), len(counts)
-    if count <= FEW_VALUES and count < len(categories.codes):
+    if count <= 1 or (count <= FEW_VALUES and count < len(categories.codes)):
         return None
-    words = _mean_words(categories.levels)
+    words = mean_words(categories.levels)
     if ID_NAME.search(name) and count > rows / 2:
         return Role(name, "id", repeats=rows - count)
     if (counts == 1).sum() > rows / 2:
-        return Role(name, "free text") if words >= 1.5 else Role(name, "id", repeats=rows - count)
-    return Role(name, "free text") if words >= 8 and count > rows / 10 else None
+        return _text_role(name, columns) if words >= 1.5 else Role(name, "id", repeats=rows - count)
+    return _text_role(name, columns) if words >= 8 and count > rows / 10 else None
+
+
+def _text_role(name: str, columns: Columns) -> Role:
+    feature = Feature(name, text=characters_to_read(columns.cells[name]))
+    keys, texts = parse_texts(columns.cells[name], feature.text, columns.options.na)
+    if not _varies(keys):
+        return Role(name, "constant" if texts.by_key else "empty")
+    return Role(name, "text", {feature: keys}, texts=texts)
 
 
 def _date_role(name: str, dates: Dates) -> Role:

@@ -17,6 +17,7 @@ from objectives.table.read.columns import Columns
 from objectives.table.schema import Schema
 from objectives.table.split.folds import Plan, group_strata
 from objectives.table.split.gap import too_close
+from objectives.table.texts import Texts
 from objectives.table.weighing import Weighing
 from objectives.wording import counted, quoted
 from spaces.errors import InputError
@@ -34,6 +35,7 @@ class Holdout:
     origin: str
     warnings: tuple[str, ...]
     weighing: Weighing
+    texts: Texts
 
     def without(self, unfit: np.ndarray, reason: str) -> "Holdout":
         if unfit.all():
@@ -41,9 +43,8 @@ class Holdout:
         if not unfit.any():
             return self
         warning = f"Holdout: {counted(int(unfit.sum()), 'row')} with {reason} will not be scored."
-        return Holdout(
-            self.x[~unfit], self.y[~unfit], self.origin, (*self.warnings, warning), self.weighing.only(~unfit)
-        )
+        warnings, weighing = (*self.warnings, warning), self.weighing.only(~unfit)
+        return replace(self, x=self.x[~unfit], y=self.y[~unfit], warnings=warnings, weighing=weighing)
 
 
 def holdout_share(options: TableOptions) -> float | None:
@@ -99,7 +100,7 @@ def holdout_from_rows(held: HeldRows, schema: Schema, plan: Plan) -> Holdout:
     origin = (
         "from the end" if plan.times is not None else "drawn at random" if plan.groups is None else "in whole groups"
     )
-    holdout = Holdout(x, y, origin, tuple(f"Holdout: {note}" for note in encoder.notes()), held.weighing)
+    holdout = Holdout(x, y, origin, tuple(f"Holdout: {note}" for note in encoder.notes()), held.weighing, encoder.texts)
     return _finished(holdout.without(np.isnan(y), "a label that the other rows lack"), schema)
 
 
@@ -114,7 +115,8 @@ def holdout_from_file(schema: Schema, columns: Columns) -> Holdout:
         reader.add(chunk)
     weighing = reader.finish()
     x, y = np.concatenate([chunk.x for chunk in chunks]), np.concatenate([chunk.labels for chunk in chunks])
-    holdout = Holdout(x, y, f"from {options.holdout}", tuple(f"Holdout: {note}" for note in rows.notes), weighing)
+    notes, texts = tuple(f"Holdout: {note}" for note in rows.notes), Texts.joined(chunk.texts for chunk in chunks)
+    holdout = Holdout(x, y, f"from {options.holdout}", notes, weighing, texts)
     holdout = holdout.without(np.isnan(y), "no label")
     for name in keep:
         trained = keys_of(find_categories(columns.cells[name], options.na).levels)

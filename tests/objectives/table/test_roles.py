@@ -87,14 +87,13 @@ def test_columns_that_say_nothing_are_left_out(load, customers):
         line=np.random.default_rng(0).permutation(60),
         customerID=np.arange(60) * 1_001,
         code=[f"K{at}" for at in range(60)],
-        comment=[f"called on day {at}" for at in range(60)],
         country="NO",
         nothing=None,
         ticked=["x", None] * 30,
     )
     table = load(frame)
     assert names(table) == ["age", "ticked"]
-    reasons = "line (row number); customerID, code (id); comment (free text); country (constant); nothing (empty)"
+    reasons = "line (row number); customerID, code (id); country (constant); nothing (empty)"
     assert f"Left out: {reasons}" in table.facts
     assert names(load(frame, numeric=("line",), categorical=("code",), drop=("AGE",))) == ["line", "code", "ticked"]
 

@@ -49,7 +49,9 @@ def test_hundreds_of_runs_take_their_time_and_no_more_and_save_their_models():
 @pytest.mark.parametrize("splits", [1, 5])
 def test_256_workers_are_kept_busy(splits):
     run = Run(
-        World(rows=1_000_000 // splits, splits=splits, workers=256, slowdown=5, spaces=load_spaces(["lightgbm"])), "auto", 300
+        World(rows=1_000_000 // splits, splits=splits, workers=256, slowdown=5, spaces=load_spaces(["lightgbm"])),
+        "auto",
+        300,
     )
     assert run.pool.busy_seconds / (256 * run.seconds) >= 0.85
 
