@@ -17,6 +17,8 @@ class Progress:
     best: Record | None
     workers: int
     on_ray: bool
+    race_saving: float | None = None
+    """The seconds that a race would save of those left to a plain grid."""
 
     def __str__(self) -> str:
         parts = [f"{self.seconds:.0f} s: {self.finished:,} finished"]
@@ -26,6 +28,8 @@ class Progress:
         parts.append(counted(self.workers, "Ray Tune worker" if self.on_ray else "local worker"))
         if self.seconds_left is not None:
             parts.append(f"about {duration(max(1, round(self.seconds_left)))} left")
+        if self.race_saving:
+            parts.append(f"of which a race would save about {duration(self.race_saving)}")
         return ", ".join(parts)
 
 

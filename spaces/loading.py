@@ -1,5 +1,6 @@
 """Finding a space by its name or file."""
 
+import copy
 import hashlib
 import sys
 import tomllib
@@ -27,18 +28,33 @@ def built_in() -> dict[str, list[Space]]:
     return {**named, "defaults": [Space(name) for name in FAMILIES]}
 
 
-def load_spaces(sources: Iterable[str | Path | Space]) -> list[Space]:
-    """The spaces asked for; with none, the ranges of every family that `auto` searches."""
+def load_spaces(sources: Iterable[str | Path | Space], baseline: str | Space | None = None) -> list[Space]:
+    """The spaces asked for; with none, the ranges of every family that `auto` searches. The baseline comes last."""
     known = {name: [_open_to_the_table(space) for space in spaces] for name, spaces in built_in().items()}
     spaces: list[Space] = []
     for source in list(sources) or [name for name, family in FAMILIES.items() if family.in_auto]:
         spaces += [source] if isinstance(source, Space) else known.get(str(source)) or _from_file(Path(source), known)
+    spaces += [] if baseline is None else [_baseline(baseline)]
     estimators: dict[str, Any] = {}
     for space in spaces:
         if not is_same(estimators.setdefault(space.family.name, space.family.estimator), space.family.estimator):
             raise InputError(f"Two different estimators are called {space.family.name}. Give each Space a name=.")
     objects: dict[str, Any] = {}
     return [space.labelled_among(objects) if space.objects else space for space in spaces]
+
+
+def _baseline(source: str | Space) -> Space:
+    """A family's name stands for its library's defaults."""
+    space, *others = [Space(source)] if source in FAMILIES else load_spaces([source])
+    if others:
+        raise InputError(f"--baseline takes one candidate, but {source} holds {1 + len(others)} spaces. Keep one.")
+    if varied := [name for name, values in space.params.items() if values.size > 1]:
+        raise InputError(
+            f"--baseline takes one candidate, but '{varied[0]}' in {space.name} has several values. Give it one."
+        )
+    space = copy.copy(space)
+    space.is_baseline = True
+    return space
 
 
 def _open_to_the_table(space: Space) -> Space:

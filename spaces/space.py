@@ -37,6 +37,8 @@ class Space:
     ) -> None:
         self.family = _family(family, name)
         self.name = name or self.family.name
+        self.is_baseline = False
+        """Whether it holds the one candidate of `--baseline`, which is scored and not searched."""
         self.objects: dict[str, Any] = {}
         self.params: dict[str, Values] = {}
         for section, given, known in (
@@ -117,12 +119,23 @@ class Space:
         same_names = recipe.family == self.family.name and recipe.params.keys() - {"row_share"} <= own.keys()
         return same_names and all(name in recipe.params and recipe.params[name] in own[name] for name in own)
 
+    def contains(self, candidate: Candidate) -> bool:
+        """Listed values are compared as ids spell them, since 1 and 1.0 can mean a count and a share."""
+        params = candidate.params
+        if candidate.family != self.family.name or params.keys() != self.params.keys():
+            return False
+        return all(
+            json.dumps(params[name]) in map(json.dumps, own.values) if isinstance(own, Choice) else params[name] in own
+            for name, own in self.params.items()
+        )
+
     def to_json(self) -> dict[str, Any]:
         """The arguments of `from_flat` that build this space again, given its `objects` and estimator."""
         return {
             "name": self.name,
             "family": self.family.name,
             "values": {key: own.to_json() for key, own in self.params.items()},
+            **({"is_baseline": True} if self.is_baseline else {}),
         }
 
     @classmethod

@@ -162,11 +162,11 @@ class Result:
         )
 
     def resume(self, time: float | str | None = None, progress: bool = True, **effort: Any) -> "Result":
-        """Search on. `effort` is any of candidates, cpus, backend, address and fit_timeout."""
+        """Search on. `effort` is any of candidates, cpus, backend, address, fit_timeout and a grid's strategy."""
         from search.backend.ray.users_ray import users_ray
         from search.running.commands import resume_run
 
-        if unknown := effort.keys() - {"candidates", "cpus", "backend", "address", "fit_timeout"}:
+        if unknown := effort.keys() - {"candidates", "cpus", "backend", "address", "fit_timeout", "strategy"}:
             raise InputError(f"A resumed run cannot change {', '.join(sorted(unknown))}. Start a new run for that.")
         if effort.get("backend") == "ray" and not effort.get("address"):
             effort["address"] = users_ray()

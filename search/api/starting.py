@@ -30,6 +30,8 @@ class RunOptions(TypedDict, total=False):
     cut: float | None
     space: File | Space | Iterable[File | Space]
     monotone: str | Iterable[str] | Mapping[Column, str]
+    baseline: File | Space | None
+    from_run: File | Result | None
     strategy: str | None
     time: float | str | None
     candidates: int | None
@@ -93,7 +95,9 @@ def _is_several(value: Any) -> bool:
 def _as_option(name: str, value: Any) -> Any:
     if name == "metric" and callable(value):
         return _importable_name(value)
-    if name == "space" and isinstance(value, Mapping):
+    if isinstance(value, Result):
+        return value.folder
+    if name in ("space", "baseline") and isinstance(value, Mapping):
         raise InputError('A space needs a family as well as its parameters. Give Space("xgboost", {...}).')
     if name == "monotone" and isinstance(value, Mapping):
         return value

@@ -8,6 +8,9 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", type=Path)
     parser.add_argument("--data", metavar="FILE", help="the run's table, if it has moved")
     parser.add_argument("--holdout", metavar="FILE", help="the run's holdout file, if it has moved")
+    parser.add_argument(
+        "--strategy", metavar="grid|race", help="grid completes a race; race drops the losers of a grid"
+    )
     trust_argument(parser)
     effort_arguments(parser)
 

@@ -35,6 +35,15 @@ def arguments(parser: ArgumentParser) -> None:
         "--monotone", metavar="COL=up|down", action="append", help="the prediction only rises, or only falls, with it"
     )
     search.add_argument("--strategy", metavar="|".join(STRATEGIES), help="default: grid for lists alone, else auto")
+    search.add_argument(
+        "--baseline", metavar="SPACE", help="your present settings: one candidate, compared with the winner"
+    )
+    search.add_argument(
+        "--from",
+        dest="from_run",
+        metavar="RUN",
+        help="fit only what that run has not; on other data, try its best first",
+    )
 
     folds = parser.add_argument_group("validation")
     folds.add_argument("--folds", metavar="N", help="default: 5")

@@ -5,10 +5,10 @@ from typing import Any
 from search.cli import run
 from search.cli.jobs import url_argument
 from search.cli.shared import given_options, trust_argument
-from search.running.options import Options
+from search.running.options import Options, flag_of
 from spaces.errors import InputError
 
-OF_RESUME = ("data", "holdout", "time", "candidates", "cpus", "fit_timeout", "backend")
+OF_RESUME = ("data", "holdout", "time", "candidates", "cpus", "fit_timeout", "backend", "strategy")
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -45,4 +45,4 @@ def _check(given: dict[str, Any], arguments: Namespace) -> None:
         raise InputError("`submit` runs on the cluster at --jobs-url. Leave out --address and --backend.")
     fixed = [name for name in given if name not in OF_RESUME] + ["dry_run"] * arguments.dry_run
     if arguments.resume and fixed:
-        raise InputError(f"A resumed run keeps its folder and its options. Leave out --{fixed[0].replace('_', '-')}.")
+        raise InputError(f"A resumed run keeps its folder and its options. Leave out {flag_of(fixed[0])}.")

@@ -39,7 +39,7 @@ class SearchCV(GridSearchCV):
         on top. With distributions and no `n_iter`, candidates are drawn until then.
     race
         Drop the candidates that are clearly behind after the first folds. The others get exactly their usual scores.
-        A dropped one has NaN for its other folds and its mean, and `cv_results_["n_splits_fitted"]` says how far it got.
+        A dropped one has NaN for its other folds and its mean. `cv_results_["n_splits_fitted"]` says how far it got.
     address
         Fit on the Ray cluster that this machine is a node of.
     backend

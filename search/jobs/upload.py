@@ -13,7 +13,7 @@ import tomli_w
 from objectives.metrics.names import is_own
 from objectives.metrics.own import load_function, metric_file
 from search.backend.ray.shipping import PACKAGES, code_files
-from search.jobs.archive import pack
+from search.jobs.archive import pack, unpack
 from search.jobs.order import CONFIG, EARLIER_RUN, ORDER, Order
 from search.libraries import library_versions
 from search.observer import Observer
@@ -41,9 +41,10 @@ class Upload:
 
     def for_run(self, given: Mapping[str, Any]) -> Path:
         options = Options.of(given)
-        spaces = load_spaces(options.space)
+        spaces = load_spaces(options.space, options.baseline)
         plain = {name: value for name, value in options.to_plain().items() if name != "out"}
         sent = plain | self._add_files(plain)
+        sent |= {"from_run": self._add_earlier_run(Path(options.from_run))} if options.from_run else {}
         if self.tables_are_here:
             set_up(options, spaces, warm_up=False)
         self._add(CONFIG, tomli_w.dumps(sent))
@@ -68,6 +69,8 @@ class Upload:
         sent: dict[str, Any] = {name: self._add_table(name, options[name]) for name in TABLES if name in options}
         if "space" in options:
             sent["space"] = [self._add_space(number, name) for number, name in enumerate(options["space"])]
+        if "baseline" in options:
+            sent["baseline"] = self._add_space(len(options.get("space", ())), options["baseline"])
         if is_own(options.get("metric")):
             sent["metric"] = self._add_metric(options["metric"])
         self.own_names = {name: options[name] for name in sent}
@@ -84,6 +87,14 @@ class Upload:
             self.tables_are_here = False
             self.observer.say(f"{_as_kept(name)} is not sent: the cluster's head will read it.")
         return name if is_url(name) else _as_kept(name)
+
+    def _add_earlier_run(self, run: Path) -> str:
+        """It is copied through an archive, which is safe even while the run is being written."""
+        pack(RunFolder(run).path, self.scratch / EARLIER_RUN, {}, False)
+        unpack(self.scratch / EARLIER_RUN, self.scratch / "from")
+        for path in (self.scratch / "from").iterdir():
+            self._add_file(f"files/from/{path.name}", path, f"The run {run}", "Start it on a node, with --address.")
+        return "files/from"
 
     def _add_space(self, number: int, name: str) -> str:
         path = Path(name)

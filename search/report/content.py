@@ -13,8 +13,9 @@ from search.report.ranking import other_boards, other_metrics, rankings
 from search.report.saved_model import boundary, importances, loaded
 from search.report.state import state_of
 from search.report.subject import Subject
-from search.report.tuning import edges, tuning
+from search.report.tuning import tuning
 from search.report.winner import winner
+from search.results.edges import edges
 from spaces.errors import InputError
 
 NO_ROWS = "This needs sample rows, and the run kept none."
@@ -36,7 +37,7 @@ def content(
     if not board.candidates:
         return shown
     shown |= {
-        "edges": list(edges(board.candidates[0], run.manifest.get("spaces", []), board.candidates[1:])),
+        "edges": list(map(str, edges(board.candidates[0], run.manifest.get("spaces", []), board.candidates[1:]))),
         "tuning": tuning(subject),
         "winner": winner(subject),
         **{name: attempt(part) for name, part in _costly_parts(subject, budget, live).items()},

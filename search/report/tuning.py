@@ -1,9 +1,8 @@
 """How the search went: its progress, what each family's parameters did, and what a score costs."""
 
 import math
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,10 +17,6 @@ from spaces.values import is_number
 
 MOST_POINTS, MOST_RECIPES, MOST_PARAMETERS, MOST_CURVES = 1200, 500, 16, 5
 LEAST_FOR_IMPORTANCE, MOST_BINS = 10, 6
-EDGE = 0.05
-"""The outer part of a range that counts as its edge."""
-SHARES = re.compile("sample|fraction|features|ratio")
-"""Parameters that cannot go above 1."""
 
 Params = Mapping[str, Any]
 
@@ -51,35 +46,6 @@ def tuning(subject: Subject) -> Figures:
 
 def progress(subject: Subject) -> dict[str, list]:
     return _best_so_far(subject.board.candidates, _ended(subject))
-
-
-def edges(winner: Row, spaces: Sequence[Mapping[str, Any]], rivals: Sequence[Row] = ()) -> Iterator[str]:
-    """A sentence for each of the winner's parameters that a wider space might improve.
-
-    More trees would not, if fewer of the same recipe are already tied with the winner among its `rivals`.
-    """
-    fewer = [row for row in rivals if row.tied and row.recipe == winner.recipe]
-    own = [space["values"] for space in spaces if space["family"] == winner.family]
-    for name, value in winner.params.items():
-        tried = [values[name] for values in own if name in values]
-        if any(row.params.get(name) != value for row in fewer):
-            continue
-        if is_number(value) and (edge := _edge(name, value, tried)):
-            yield f"The winner's {name}, {value:g}, is at the {edge} A wider space may score better."
-
-
-def _edge(name: str, value: float, tried: Sequence[Any]) -> str | None:
-    ranges = [values for values in tried if isinstance(values, dict)]
-    points = {point for values in tried if isinstance(values, list) for point in values if is_number(point)}
-    points |= {values[end] for values in ranges for end in ("low", "high")}
-    if not ranges and len(points) < 3:  # either of two values is an edge
-        return None
-    low, high, margin = min(points), max(points), EDGE if ranges else 0
-    scale = math.log if low > 0 and any(values["log"] for values in ranges) else float
-    place = (scale(value) - scale(low)) / (scale(high) - scale(low))
-    at_low = place <= margin and low != 0 and not (low == 1 and isinstance(value, int))
-    at_high = place >= 1 - margin and not (high == 1 and SHARES.search(name))
-    return f"{'low' if at_low else 'high'} end of the {low:g} to {high:g} searched." if at_low or at_high else None
 
 
 def _ended(subject: Subject) -> np.ndarray:

@@ -35,16 +35,18 @@ class Estimates:
     expected: Expected
     intervals: dict[str, tuple[float, float, bool]]
     """By id: low, high, and whether it is tied with the best."""
+    gain: Expected | None = None
+    """This is the winner's gain over the candidate that `--baseline` gave. Above zero, the winner is better."""
 
 
 def estimate(results: Results, metric: Metric, ranked: Sequence[Record], chance: float | None = None) -> Estimates:
     """`chance` is the score of no skill, if that is known."""
     targets = results.targets
     most = int(np.clip(MOST_CELLS // np.prod(targets.shape), LEAST_CANDIDATES, MOST_CANDIDATES))
-    if isinstance(metric, Own):
-        judged = _leaders_and_sample(ranked, most)
-    else:
-        judged = _leaders_and_sample([record for record in ranked if record.candidate.id in results.kept], most)
+    usable_records = [record for record in ranked if isinstance(metric, Own) or record.candidate.id in results.kept]
+    judged, baseline = _leaders_and_sample(usable_records, most), (results.baseline or {}).get("id")
+    if all(record.candidate.id != baseline for record in judged):
+        judged += [record for record in usable_records if record.candidate.id == baseline]
     draws, resampled = _resampled(results, metric, [one.scored for one in judged], results.predictions_of(judged))
     scores = np.array([record.scored.value for record in judged])
     eligible = np.array([record.scored.marked == judged[0].scored.marked for record in judged])
@@ -58,11 +60,35 @@ def estimate(results: Results, metric: Metric, ranked: Sequence[Record], chance:
 
     outcomes = _replay_choice(metric, resampled, eligible, scores)
     replayed = metric.sign * (outcomes.mean() if len(outcomes) else scores[0])
-    replayed -= _luck_of_surviving(results, metric, judged, draws)
+    replayed -= (luck := _luck_of_surviving(results, metric, judged, draws))
     signed_score = _softened(replayed, metric.sign * scores[0], None if chance is None else metric.sign * chance)
     score = np.clip(metric.sign * signed_score, *metric.bounds)
     expected = _with_interval(results, metric, float(score), outcomes, draws, judged[0].scored)
-    return Estimates(expected, dict(zip((record.candidate.id for record in judged), intervals, strict=True)))
+    ids = [record.candidate.id for record in judged]
+    gain = _gain(metric, resampled, eligible, scores, ids.index(baseline), luck, wider) if baseline in ids else None
+    return Estimates(expected, dict(zip(ids, intervals, strict=True)), gain)
+
+
+def _gain(
+    metric: Metric,
+    resampled: Resampled,
+    eligible: np.ndarray,
+    scores: np.ndarray,
+    baseline: int,
+    luck: float,
+    wider: float,
+) -> Expected | None:
+    """In each draw, the winner of the drawn rows is paired with the baseline on the rows that were left out."""
+    if baseline == 0:
+        return Expected(0.0, 0.0, 0.0)
+    chosen = _chosen(metric, resampled, eligible)
+    winners, baselines = (_left_out(metric, resampled, own, scores) for own in (chosen, np.full_like(chosen, baseline)))
+    gains = metric.sign * (winners - baselines)
+    if not len(gains := gains[~np.isnan(gains)]):
+        return None
+    gain = _softened(gains.mean() - luck, metric.sign * (scores[0] - scores[baseline]), chance=0.0)
+    low, high = gain + np.quantile(gains - gains.mean(), [0.025, 0.975]) * wider / LEFT_OUT_SPREAD
+    return Expected(float(gain), float(min(low, gain)), float(max(high, gain)))
 
 
 def expected_of(results: Results, metric: Metric, predictions: np.ndarray, score: Score) -> Expected:
@@ -158,12 +184,19 @@ def _tied(signed_scores: np.ndarray, noise: np.ndarray) -> np.ndarray:
 
 def _replay_choice(metric: Metric, resampled: Resampled, eligible: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """In each draw, choose a winner on the drawn rows and score it on the rest (Tsamardinos et al. 2018)."""
-    signed_scores = np.where(eligible & ~np.isnan(resampled.inside), metric.sign * resampled.inside, -np.inf)
-    chosen = signed_scores.argmax(axis=1)
+    outcomes = _left_out(metric, resampled, _chosen(metric, resampled, eligible), scores)
+    return outcomes[~np.isnan(outcomes)]
+
+
+def _chosen(metric: Metric, resampled: Resampled, eligible: np.ndarray) -> np.ndarray:
+    return np.where(eligible & ~np.isnan(resampled.inside), metric.sign * resampled.inside, -np.inf).argmax(axis=1)
+
+
+def _left_out(metric: Metric, resampled: Resampled, chosen: np.ndarray, scores: np.ndarray) -> np.ndarray:
     outcomes = resampled.outside[np.arange(len(chosen)), chosen].astype(float)
     if metric.smooth:  # a draw pools the folds and, for an area, thins the curve
         outcomes += (scores - resampled.whole)[chosen]
-    return outcomes[~np.isnan(outcomes)]
+    return outcomes
 
 
 def _luck_of_surviving(results: Results, metric: Metric, survivors: Sequence[Record], draws: Draws) -> float:

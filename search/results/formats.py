@@ -48,6 +48,8 @@ def remarks(board: Leaderboard) -> list[str]:
     if board.blend and len(board.blend["members"]) > 1:
         families = ", ".join(dict.fromkeys(member["family"] for member in board.blend["members"]))
         lines.append(f"Blend of {len(board.blend['members'])} leaders ({families}): {figure(board.blend['score'])}.")
+    if board.given_baseline:
+        lines.append(_against_the_baseline(board.given_baseline))
     if board.baseline:
         lines.append(f"No-skill baseline: {figure(board.baseline['score'])}.")
     for failure in board.failures[:MOST_CAUSES]:
@@ -60,8 +62,33 @@ def remarks(board: Leaderboard) -> list[str]:
     return lines + board.notes
 
 
+def _against_the_baseline(baseline: dict[str, Any]) -> str:
+    about = f"Your baseline, {baseline['name']},"
+    if baseline["rank"] is None:
+        return f"{about} has no score, so the winner cannot be compared with it."
+    if baseline["rank"] == 1:
+        return f"{about} is the winner: the search found nothing better."
+    about += f" scored {figure(baseline['score'])} (rank {baseline['rank']:,})."
+    if not (gain := baseline["gain"]):
+        return about
+    score, low, high = (figure(gain[key]) for key in ("score", "low", "high"))
+    verdict = "" if gain["low"] > 0 else " That is no clear gain."
+    return f"{about} Allowing for its luck, the winner gains about {score} (95% interval {low} to {high}).{verdict}"
+
+
+def _dropped_tables(board: Leaderboard, top: int | None) -> list[list[list[str]]]:
+    """Dropped candidates are listed only where all are asked for."""
+    rows = [
+        [one["id"], one["family"], str(one["folds_fitted"] or ""), one["cause"] or "", parameters(one["params"])]
+        for one in (board.dropped if top is None else ())
+    ]
+    return [[["dropped", "family", "folds fitted", "why", "parameters"], *rows]] if rows else []
+
+
 def as_table(board: Leaderboard, top: int | None) -> str:
     lines = [one_line(title(board)), "", *(_aligned(table_cells(board, top)) if board.candidates else []), ""]
+    for table in _dropped_tables(board, top):
+        lines += [*_aligned(table), ""]
     for table in segment_tables(board):
         lines += [one_line(f"The {board.recommended} by {table[0][0]}, with 95% intervals:"), *_aligned(table), ""]
     return "\n".join(lines + [one_line(line) for line in (headline(board), *remarks(board))]) + "\n"
@@ -75,7 +102,7 @@ def _aligned(table: Sequence[list[str]]) -> list[str]:
 
 def as_markdown(board: Leaderboard, top: int | None) -> str:
     lines = [markdown_cell(title(board)), ""]
-    for table in (table_cells(board, top), *segment_tables(board)):
+    for table in (table_cells(board, top), *_dropped_tables(board, top), *segment_tables(board)):
         header, *rows = ([markdown_cell(cell) for cell in row] for row in table)
         lines += [*(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)), ""]
     notes = [f"- {markdown_cell(line)}" for line in (headline(board), *remarks(board))]
@@ -144,10 +171,12 @@ def table_cells(board: Leaderboard, top: int | None) -> Sequence[list[str]]:
     ]
     cut = ["cut"] if board.task == "binary" else []
     cells = [["rank", "id", "family", "score", "95% interval", "tied", *cut, *others, "seconds", "parameters"]]
-    for row in board.candidates[:top]:
+    baseline = board.given_baseline or {}
+    for row in (row for row in board.candidates if top is None or row.rank <= top or row.id == baseline.get("id")):
+        name = f"[baseline: {baseline['name']}] " if row.id == baseline.get("id") else ""
         interval = "" if row.low is None else f"{figure(row.low)} to {figure(row.high)}"
         figures = [figure(value) for value in (*[row.cut] * len(cut), *(row.metrics[name] for name in others))]
         tied = "marked" if row.marked else {True: "yes", False: "no", None: ""}[row.tied]
         about = [str(row.rank), row.id, row.family, figure(row.score), interval, tied]
-        cells.append([*about, *figures, f"{row.seconds:.2f}", parameters(row.params)])
+        cells.append([*about, *figures, f"{row.seconds:.2f}", name + parameters(row.params)])
     return cells

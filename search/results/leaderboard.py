@@ -73,11 +73,15 @@ class Leaderboard:
     model_cut: float | None = None
     cheapest_tied: str | None = None
     baseline: dict[str, Any] | None = None
+    """The score of no skill."""
+    given_baseline: dict[str, Any] | None = None
+    """The candidate that `--baseline` gave, with the winner's gain over it."""
     blend: dict[str, Any] | None = None
     holdout: dict[str, Any] | None = None
     segments: list[dict[str, Any]] = field(default_factory=list)
     """These are the recommended model's scores for each value of the columns of `--by`."""
     candidates: list[Row] = field(default_factory=list)
+    dropped: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def ensembles(self) -> dict[str, Ensemble]:
@@ -92,7 +96,7 @@ class Leaderboard:
         return ensembles
 
     def to_json(self, top: int | None = None) -> dict[str, Any]:
-        return {**vars(self), "candidates": [vars(row) for row in self.candidates[:top]]}
+        return {**vars(self), "candidates": [vars(row) for row in self.candidates[:top]], "dropped": self.dropped[:top]}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Leaderboard":
@@ -121,7 +125,8 @@ def leaderboard(
 
 
 def cache_leaderboard(run: RunFolder, board: Leaderboard) -> None:
-    cached = {"key": _cache_key(run), "leaderboard": board.to_json()} if len(board.candidates) <= MOST_CACHED else None
+    is_small = len(board.candidates) + len(board.dropped) <= MOST_CACHED
+    cached = {"key": _cache_key(run), "leaderboard": board.to_json()} if is_small else None
     run.store.put_note("leaderboard", cached)
 
 
@@ -143,6 +148,7 @@ def build_leaderboard(results: Results, metric: Metric) -> Leaderboard:
         split=vars(results.first.split),
         counts={status: counts[status] for status in ("finished", "dropped", "failed")},  # type: ignore[index]
         failures=_failures(results),
+        dropped=_dropped(results),
         warnings=results.first.warnings,
         **(_judged(results, metric, ranked) if ranked else {}),
     )
@@ -191,6 +197,7 @@ def _judged(results: Results, metric: Metric, ranked: Sequence[Record]) -> dict[
         "model_cut": cut,
         "cheapest_tied": min((row for row in rows if row.tied), key=lambda row: row.seconds, default=rows[0]).id,
         "holdout": holdout,
+        "given_baseline": _given_baseline(results, rows, estimates.gain),
         **beside,
     }
 
@@ -255,6 +262,29 @@ def _score(results: Results, metric: Metric, predictions: np.ndarray) -> Score |
 
 def _summary(score: Score) -> dict[str, Any]:
     return {"score": score.value, "cut": score.cut, "metrics": score.metrics}
+
+
+def _given_baseline(results: Results, rows: Sequence[Row], gain: Expected | None) -> dict[str, Any] | None:
+    """It has no rank and no score if its fit failed."""
+    if results.baseline is None:
+        return None
+    row = next((row for row in rows if row.id == results.baseline["id"]), None)
+    return {**results.baseline, "rank": row and row.rank, "score": row and row.score, "gain": gain and vars(gain)}
+
+
+def _dropped(results: Results) -> list[dict[str, Any]]:
+    """Those that got furthest come first. Format 1 did not record how far that was."""
+    records = sorted(results.with_status("dropped"), key=lambda record: (-len(record.splits), record.candidate.id))
+    return [
+        {
+            "id": record.candidate.id,
+            "family": record.candidate.family,
+            "params": record.candidate.params,
+            "folds_fitted": len(record.splits) or None,
+            "cause": record.cause,
+        }
+        for record in records
+    ]
 
 
 def _failures(results: Results) -> list[dict[str, Any]]:

@@ -11,6 +11,7 @@ from objectives.metrics.metric import Metric
 from objectives.metrics.scoring import check_metric, score_all
 from objectives.tasks.unit import Record
 from search.results.folder import RunFolder
+from search.results.store import BASELINE
 from spaces.errors import InputError
 
 STANDING = {"failed": 0, "dropped": 1, "finished": 2}
@@ -28,12 +29,14 @@ class Results:
                     f"{run.path} and {self.first.path} differ in their data or folds, so their scores cannot be "
                     "compared. Rank each by itself, or search again with the same table, --folds and --seed."
                 )
-            for record in run.store.records():
+            for record in run.store.records_with_splits():
                 known = self.records.get(id_ := record.candidate.id)
                 if known is None or STANDING[record.status] > STANDING[known.status]:
                     self.records[id_], self.home[id_] = record, run
         self.kept = {id_ for run in runs for id_ in run.store.ids_with_predictions() if self.home.get(id_) is run}
         """The ids whose predictions are stored."""
+        self.baseline: dict[str, str] | None = next(filter(None, (run.store.note(BASELINE) for run in runs)), None)
+        """The id and name of the candidate that `--baseline` gave."""
         self._rankings: dict[tuple[str, str], list[Record]] = {}
 
     def with_status(self, status: str) -> list[Record]:

@@ -33,6 +33,8 @@ READ = """'[' || params || ',' || coalesce(score, 'null') || ']',
     id, family, recipe, status, seconds, early, cause, worker, ended"""
 DTYPES = {"<f4": np.float32, "<f8": np.float64}
 LEAST_KEPT = 8
+BASELINE = "baseline"
+"""This note holds the id and name of the candidate that `--baseline` gave."""
 PART_BYTES = 2**28
 """SQLite refuses a value of over 1e9 bytes. A longer one goes on in rows named NAME+1, NAME+2 and so on."""
 PARTS_OF = "BETWEEN ?1 AND ?1 || ','"
@@ -100,6 +102,7 @@ class Store:
         half = most * 9 // 20
         query = "SELECT id FROM records ORDER BY merit DESC, json_extract(score, '$.companion') DESC, id LIMIT ?"
         leaders = {id_ for (id_,) in self.db.rows(query, (half,))}
+        leaders.add((self.note(BASELINE) or {}).get("id"))
         return self._delete_predictions([id_ for id_ in ids[half:] if id_ not in leaders])
 
     def records(self) -> list[Record]:

@@ -23,6 +23,16 @@ def with_single_split_if_short(table: Table, costs: Costs, budget: Budget) -> Ta
     typical = min((costs.guess(name) for name, family in costs.families.items() if family.stop), default=0.0)
     if budget.affords_recipe(GOOD_FIT * typical * costs.fits_a_recipe):
         return table
+    return _with_single_split(table)
+
+
+def with_folds_of(table: Table, fingerprint: str) -> Table | None:
+    """Return the table as an earlier run validated it, whatever the time now allows. None if that had other data."""
+    table = table if table.fingerprint == fingerprint else _with_single_split(table)
+    return table if table.fingerprint == fingerprint else None
+
+
+def _with_single_split(table: Table) -> Table:
     if (fold_of := single_split(table.targets)) is None:
         return table
     targets, held = replace(table.targets, fold_of=fold_of), int((fold_of == 0).sum())

@@ -2,9 +2,10 @@
 
 import itertools
 import math
+import shlex
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,18 +18,23 @@ from search.libraries import library_versions
 from search.observer import Observer
 from search.results.folder import MANIFEST, REPORT, RunFolder, check_vacant, locked, write_manifest
 from search.results.leaderboard import Leaderboard
+from search.running.baseline import baseline_of, name_baseline, score_baseline
+from search.running.earlier import EarlierRun
 from search.running.finish import FolderOutputs
 from search.running.loop import Search, SearchContext
-from search.running.manifest import describe_run, set_up_again
+from search.running.manifest import changed_space_files, describe_run, pickled_code, set_up_again
 from search.running.monitor import Monitor
 from search.running.options import GRIDS, Options
+from search.running.race_saving import RaceSaving
 from search.running.setup import Setup, early_modules, set_up
 from search.running.urls import without_secrets
+from search.running.widening import widening_advice
 from search.schedule.budget import Budget
 from search.strategies import build_strategy
 from search.text import duration
 from spaces.errors import InputError
 from spaces.loading import load_spaces
+from spaces.space import Space
 
 
 @dataclass(frozen=True)
@@ -40,9 +46,8 @@ class Outcome:
 
 def explain_run(options: Options, observer: Observer, data: Any = None) -> Setup:
     """Check everything and say what would be done."""
-    setup = set_up(options, load_spaces(options.space), data, warm_up=False)
-    _state(setup, observer)
-    return setup
+    with _new_setup(options, observer, data, warm_up=False) as (setup, _, _):
+        return setup
 
 
 def start_run(options: Options, observer: Observer, data: Any = None, started: float | None = None) -> Outcome:
@@ -50,17 +55,34 @@ def start_run(options: Options, observer: Observer, data: Any = None, started: f
     started = time.monotonic() if started is None else started
     if options.out:
         check_vacant(Path(options.out))
-    spaces = load_spaces(options.space)
-    setup = set_up(options, spaces, data)
-    _state(setup, observer)
-    _join(setup, observer)
-    path = _make_folder(options)
-    with _disk_errors(path), locked(path):
-        check_vacant(path)
-        describe_run(path, setup, spaces, from_memory=data is not None)
-        observer.say(f"Folder: {path}")
-        with RunFolder(path, write=True) as run:
-            return _search(setup, run, observer, started)
+    with _new_setup(options, observer, data, warm_up=True) as (setup, spaces, earlier):
+        _join(setup, observer)
+        path = _make_folder(options)
+        with _disk_errors(path), locked(path):
+            check_vacant(path)
+            describe_run(path, setup, spaces, from_memory=data is not None)
+            observer.say(f"Folder: {path}")
+            with RunFolder(path, write=True) as run:
+                return _search(setup, run, observer, started, earlier)
+
+
+@contextmanager
+def _new_setup(
+    options: Options, observer: Observer, data: Any, warm_up: bool
+) -> Iterator[tuple[Setup, list[Space], EarlierRun | None]]:
+    """Give the checked search, the spaces as they were asked for, and the open run that `--from` names."""
+    with RunFolder(Path(options.from_run)) if options.from_run else nullcontext() as run:
+        if run and run.manifest.get("from_memory") and data is None and options.data is None:
+            raise InputError(f"{run.path} was searched on a table in memory. Give the table again.")
+        spaces = load_spaces(options.space, options.baseline)
+        setup = set_up(options, spaces, data, warm_up)
+        earlier = EarlierRun(run, setup, pickled_code(spaces)) if run else None
+        _state(setup, observer)
+        if earlier:
+            observer.say(earlier.fact)
+            if earlier.difference is None:
+                _compare_libraries(earlier.run, observer)
+        yield setup, spaces, earlier
 
 
 def resume_run(
@@ -77,46 +99,64 @@ def resume_run(
     with _disk_errors(path), locked(path), run:
         setup = set_up_again(run, changes, data, trust)
         _state(setup, observer)
-        for name, now in library_versions().items():
-            if (then := run.manifest.get("libraries", {}).get(name, now)) != now:
-                observer.say(
-                    f"Warning: the run began with {name} {then} and this is {now}. New fits may differ a little."
-                )
+        _compare_libraries(run, observer)
+        for name in changed_space_files(run):
+            command = shlex.join(["python", "-m", "search", "run", "--from", str(path), "--space", name])
+            observer.say(
+                f"Warning: {name} has changed since the run began, and `resume` keeps to the space that it began with. "
+                f"To search the new one: {command}"
+            )
         _join(setup, observer)
         kept = {
             name: without_secrets(value)
             for name, value in setup.options.to_plain().items()
-            if name in ("candidates", "data", "holdout")
+            if name in ("candidates", "data", "holdout", "strategy")
         }
         write_manifest(path, {**run.manifest, "options": run.options | kept})
+        run.read_manifest()
         return _search(setup, run, observer, started)
 
 
-def _search(setup: Setup, run: RunFolder, observer: Observer, started: float) -> Outcome:
+def _search(
+    setup: Setup, run: RunFolder, observer: Observer, started: float, earlier: EarlierRun | None = None
+) -> Outcome:
     options, outputs = setup.options, FolderOutputs(setup, run, observer)
     budget, on_ray = Budget(options.time, started), bool(options.backend == "ray" or options.address)
     run.keep_table(setup.table)
+    name_baseline(setup, run)
+    for records in earlier.results() if earlier else ():
+        outputs.store(records)
     context = SearchContext(
         setup.spaces, setup.metric, setup.table.targets, setup.costs(), setup.machine, options.fit_timeout
     )
-    with Pool(setup.evaluator, setup.workers, early_modules(setup.spaces), local=not on_ray) as pool:
+    with Pool(setup.evaluator, setup.workers, early_modules(setup.fitted_spaces), local=not on_ray) as pool:
         strategy = build_strategy(options.strategy or "auto", setup.spaces, options.seed, options.candidates)
-        search = Search(context, strategy, outputs.history(), budget, pool, outputs)
-        monitor, set_up_seconds = Monitor(setup, search, observer), budget.elapsed()
+        strategy[0].put_first(earlier.leaders() if earlier else [])
+        search, set_up_seconds = None, budget.elapsed()
         try:
             if on_ray:
                 pool.start_ray(options.address, options.cpus)
+            score_baseline(setup, context, pool, outputs, started)
+            search = Search(context, strategy, outputs.history(), budget, pool, outputs)
+            search.final_fits.take_over(earlier.models() if earlier else {})
+            monitor = Monitor(setup, search, observer, RaceSaving(setup, outputs, observer))
             is_complete = search.run(monitor.tick, monitor.end_search)
             pool.close()
             if not outputs.board.candidates:
                 raise RunError(_why_nothing_finished(setup, search, outputs.board, set_up_seconds, run.path))
             if not is_complete and options.strategy in GRIDS:
-                _say_what_is_left(search, observer, run.path)
+                _say_what_is_left(setup, search, observer, run.path)
+            elif options.space:  # Nobody chose the built-in ranges, so only the report speaks of their edges.
+                for line in widening_advice(run, outputs.board.candidates[0]):
+                    observer.say(line)
             outputs.write_report(budget.report_allowance())
         except KeyboardInterrupt as interrupt:
             pool.close()
             observer.say(f"Stopped. What had finished is kept. Go on with: python -m search resume {run.path}")
-            search.stop()
+            if search:
+                search.stop()
+            else:
+                outputs.rank(None)
             if (run.path / REPORT).exists():  # That of an earlier command would no longer match the leaderboard.
                 outputs.write_report(0.0)
             return Outcome(run.path, outputs.board, interrupt)
@@ -128,6 +168,12 @@ def _search(setup: Setup, run: RunFolder, observer: Observer, started: float) ->
 def _state(setup: Setup, observer: Observer) -> None:
     for line in (*setup.facts, *(f"Warning: {warning}" for warning in setup.warnings)):
         observer.say(line)
+
+
+def _compare_libraries(run: RunFolder, observer: Observer) -> None:
+    for name, now in library_versions().items():
+        if (then := run.manifest.get("libraries", {}).get(name, now)) != now:
+            observer.say(f"Warning: the run began with {name} {then} and this is {now}. New fits may differ a little.")
 
 
 def _join(setup: Setup, observer: Observer) -> None:
@@ -164,10 +210,12 @@ def _disk_errors(path: Path) -> Iterator[None]:
         ) from None
 
 
-def _say_what_is_left(search: Search, observer: Observer, path: Path) -> None:
-    total = int(search.race.strategy.size)
+def _say_what_is_left(setup: Setup, search: Search, observer: Observer, path: Path) -> None:
+    total, settled = int(search.race.strategy.size), len(search.race.settled)
+    if setup.baseline and not any(space.contains(baseline_of(setup.baseline)) for space in setup.spaces):
+        settled -= 1
     observer.say(
-        f"The time was up with {total - len(search.race.settled):,} of {total:,} candidates left. "
+        f"The time was up with {total - settled:,} of {total:,} candidates left. "
         f"Finish them with: python -m search resume {path}"
     )
 

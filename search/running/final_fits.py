@@ -25,6 +25,11 @@ class FinalFits:
     def models(self) -> dict[str, Trained]:
         return {**self.held_out_models, **self.trained}
 
+    def take_over(self, models: Mapping[str, Trained]) -> None:
+        """An earlier run has fitted these on the same rows."""
+        self.trained |= models
+        self.asked |= models.keys()
+
     def expected_seconds(self, winner: Record | None, members: Sequence[Record]) -> float:
         """On the clock, for the winner and for as many members as the search should give up time for."""
         # A refit after a single split adds only the held-out rows, so it is worth only as large a share of the time.

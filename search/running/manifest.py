@@ -1,5 +1,6 @@
 """What a run's folder records about its search, and setting that search up again from it."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import takewhile
@@ -21,9 +22,10 @@ from search.running.options import GRIDS, Options
 from search.running.setup import Setup, set_up
 from search.running.urls import without_secrets
 from spaces.errors import InputError
+from spaces.loading import load_spaces
 from spaces.space import Space
 
-OF_ONE_COMMAND = ("out", "cpus", "backend", "address")
+OF_ONE_COMMAND = ("out", "cpus", "backend", "address", "from_run")
 """Where a command ran says nothing of where the next should."""
 
 
@@ -31,22 +33,51 @@ def describe_run(path: Path, setup: Setup, spaces: Sequence[Space], from_memory:
     """`spaces` are all that were asked for, with any that this command has no time for."""
     options = {name: value for name, value in setup.options.to_plain().items() if name not in OF_ONE_COMMAND}
     options |= {"data": without_secrets(options["data"])} if "data" in options else {}
-    code = [(space.family.estimator, space.objects) for space in spaces]
-    has_code = any(estimator is not None or objects for estimator, objects in code)
-    if has_code:
-        write_whole(path / CODE, cloudpickle.dumps(code))
+    if code := pickled_code(spaces):
+        write_whole(path / CODE, code)
     manifest = {
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "options": options,
         "from_memory": from_memory,
         "libraries": library_versions(),
         "spaces": [space.to_json() for space in spaces],
-        "has_code": has_code,
+        "has_code": code is not None,
+        "space_files": {name: _checksum(name) for name in _space_files(options)},
         "may_recommend_blend": setup.options.strategy == "auto",
         **_table_entries(setup),
     }
     write_manifest(path, manifest)
     write_whole(path / OPTIONS, tomli_w.dumps(options))
+
+
+def pickled_code(spaces: Sequence[Space]) -> bytes | None:
+    """Return the estimators and functions of the spaces, if they have any."""
+    code = [(space.family.estimator, space.objects) for space in spaces]
+    return cloudpickle.dumps(code) if any(estimator is not None or objects for estimator, objects in code) else None
+
+
+def changed_space_files(run: RunFolder) -> list[str]:
+    """A TOML file is compared by its values, so a new comment is no change. A Python file is never run for this."""
+    saved, changed = [(own["family"], own["values"]) for own in run.manifest["spaces"]], []
+    for name in _space_files(run.options):
+        if name.lower().endswith(".py"):
+            is_same = run.manifest.get("space_files", {}).get(name) in (None, _checksum(name))
+        else:
+            try:
+                is_same = all((own.family.name, own.to_json()["values"]) in saved for own in load_spaces([name]))
+            except InputError:
+                is_same = False
+        changed += [] if is_same else [name]
+    return changed
+
+
+def _space_files(options: Mapping[str, Any]) -> list[str]:
+    names = [*options.get("space", ()), *filter(None, [options.get("baseline")])]
+    return [name for name in names if Path(name).is_absolute() and Path(name).is_file()]
+
+
+def _checksum(name: str) -> int:
+    return zlib.crc32(Path(name).read_bytes())
 
 
 def _table_entries(setup: Setup) -> dict[str, object]:
@@ -70,6 +101,8 @@ def set_up_again(
         else {name: value for name, value in run.options.items() if name not in ("metric", "cut", "lower_is_better")}
     )
     changes = {name: value for name, value in changes.items() if value is not None}
+    if "strategy" in changes and changes["strategy"] != options.get("strategy"):
+        _check_change_of_strategy(run, changes["strategy"])
     if not search or options.get("strategy") in GRIDS or "candidates" in changes:
         options.pop("time", None)
     if run.manifest.get("from_memory") and data is None and "data" not in changes:
@@ -91,6 +124,14 @@ def set_up_again(
         write_manifest(run.path, run.manifest | _table_entries(setup))
         run.read_manifest()
     return setup
+
+
+def _check_change_of_strategy(run: RunFolder, strategy: str) -> None:
+    if not {strategy, run.options.get("strategy")} <= set(GRIDS):
+        raise InputError(
+            f"`resume` changes the strategy only between grid and race, and {run.path} was searched by "
+            f"{run.options.get('strategy')}. To build on it in another way, start a new run with --from {run.path}."
+        )
 
 
 def _saved_table(run: RunFolder) -> SavedTable | None:
@@ -122,7 +163,7 @@ def saved_spaces(run: RunFolder, trust: bool) -> list[Space]:
             spaces.append(
                 Space.from_flat(own["family"] if estimator is None else estimator, own["values"], own["name"])
             )
-            spaces[-1].objects = objects
+            spaces[-1].objects, spaces[-1].is_baseline = objects, own.get("is_baseline", False)
     except Exception as error:  # unpickling can raise anything
         raise damaged(run.path / MANIFEST, repr(error)) from None
     return spaces

@@ -6,6 +6,7 @@ from search.backend.ray.demand import Demand
 from search.backend.ray.users_ray import take_up_ray, worth_ray
 from search.observer import Observer, Progress
 from search.running.loop import Search
+from search.running.race_saving import RaceSaving
 from search.running.setup import Setup
 
 RECOUNT_SECONDS = 0.1
@@ -13,11 +14,11 @@ RECOUNT_SECONDS = 0.1
 
 
 class Monitor:
-    def __init__(self, setup: Setup, search: Search, observer: Observer) -> None:
+    def __init__(self, setup: Setup, search: Search, observer: Observer, saving: RaceSaving) -> None:
         self.setup, self.search, self.pool, self.observer = setup, search, search.pool, observer
         self.share_before = search.race.share_done or 0.0
         self.demand = Demand(self.pool) if setup.options.address else None
-        self.next_at = 0.0
+        self.saving, self.next_at = saving, 0.0
 
     def tick(self) -> None:
         search, pool = self.search, self.pool
@@ -32,7 +33,10 @@ class Monitor:
         on_ray = all(worker.on_ray for worker in pool.busy) if pool.busy else not pool.local
         finished, dropped, failed = (search.counts[status] for status in ("finished", "dropped", "failed"))
         winner = search.standings.winner
-        self.observer.progress(Progress(seconds, left, finished, dropped, failed, winner, len(pool.busy), on_ray))
+        saved = self.saving.seconds(finished, left)
+        self.observer.progress(
+            Progress(seconds, left, finished, dropped, failed, winner, len(pool.busy), on_ray, saved)
+        )
 
     def end_search(self) -> None:
         if self.demand:

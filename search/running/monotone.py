@@ -43,9 +43,11 @@ def monotone_spaces(spaces: Sequence[Space], schema: Schema) -> tuple[list[Space
     """Return the spaces that can keep the schema's constraints, and a warning about any that cannot."""
     if not any(feature.monotone for feature in schema.features):
         return list(spaces), []
+    if unable := [space.family.name for space in spaces if space.is_baseline and not space.family.monotone]:
+        raise InputError(f"The baseline's family, {unable[0]}, cannot promise --monotone. Leave out one of the two.")
     kept = [space for space in spaces if space.family.monotone]
     left_out = listed(dict.fromkeys(space.family.name for space in spaces if not space.family.monotone))
-    if not kept:
+    if all(space.is_baseline for space in kept):
         able = listed(name for name, family in FAMILIES.items() if family.monotone)
         raise InputError(f"{left_out} cannot promise --monotone. Give --space one of these families: {able}.")
     return kept, [f"Left out of the search, as they cannot promise --monotone: {left_out}."] if left_out else []

@@ -23,7 +23,8 @@ DURATIONS = ("time", "fit_timeout")
 WHOLE_NUMBERS = {"folds": 2, "repeats": 1, "seed": 0, "candidates": 1, "cpus": 1, "disk": 1}
 """This gives the least value of each."""
 MOST = {"folds": limits.FOLDS, "repeats": limits.REPEATS}
-PATHS = ("data", "out", "holdout", "space")
+PATHS = ("data", "out", "holdout", "space", "baseline", "from_run")
+OF_AN_EARLIER_RUN = (*(field.name for field in fields(TableOptions)), "data", "lower_is_better", "cut", "monotone")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +33,9 @@ class Options(TableOptions):
     lower_is_better: bool | None = None
     cut: float | None = None
     space: tuple[str | Space, ...] = ()
+    baseline: str | Space | None = None
+    from_run: str | None = None
+    """This is `--from`, which Python cannot spell."""
     monotone: tuple[str, ...] = ()
     """Each is COL=up or COL=down."""
     strategy: str | None = None
@@ -50,9 +54,11 @@ class Options(TableOptions):
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Options":
         """Checks the values. None means not given; `config` names a file whose options the others override."""
-        given = {name: value for name, value in given.items() if value is not None}
+        given = {_field(name): value for name, value in given.items() if value is not None}
         if "config" in given:
             given = read_config(Path(given.pop("config"))) | given
+        if "from_run" in given and "target" not in given:
+            given = _options_of_run(Path(_text("from_run", given["from_run"])), given) | given
         options = cls(**{name: _checked(name, value) for name, value in given.items()})
         if options.address and options.backend == "inline":
             raise InputError("--address runs on a cluster and --backend inline on this machine. Leave one out.")
@@ -62,6 +68,7 @@ class Options(TableOptions):
         """For JSON or TOML, with files under absolute paths. A space built in Python has no place in either."""
         plain = {field.name: getattr(self, field.name) for field in fields(self)}
         plain["space"] = [space for space in self.space if isinstance(space, str)]
+        plain["baseline"] = self.baseline.name if isinstance(self.baseline, Space) else self.baseline
         plain = {name: list(value) if name in LISTS else value for name, value in plain.items()}
         return _from_folder(Path.cwd(), {name: value for name, value in plain.items() if value not in (None, [])})
 
@@ -75,12 +82,14 @@ def parse_duration(text: Any, name: str = "time") -> float:
     parts = list(re.finditer(part, whole))
     seconds = sum(float(match[1]) * UNITS[match[2]] for match in parts)
     if "".join(match[0] for match in parts) != whole or not 0 < seconds < 1e9:
-        raise InputError(f"{_flag(name)} {str(text)[:60]} is not a length of time. Write it as 90s, 10m, 2h or 1h30m.")
+        raise InputError(
+            f"{flag_of(name)} {str(text)[:60]} is not a length of time. Write it as 90s, 10m, 2h or 1h30m."
+        )
     return seconds
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    document = {name.replace("-", "_"): value for name, value in read_toml(path).items()}
+    document = {_field(name.replace("-", "_")): value for name, value in read_toml(path).items()}
     try:
         checked = {name: _checked(name, value) for name, value in document.items()}
     except InputError as error:
@@ -88,11 +97,32 @@ def read_config(path: Path) -> dict[str, Any]:
     return _from_folder(path.absolute().parent, checked)
 
 
+def _options_of_run(path: Path, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return what an earlier run was told about its table, its folds and its metric."""
+    from search.results.folder import RunFolder  # It is slow to import, and `--help` does without it.
+
+    options = {name: value for name, value in RunFolder(path).options.items() if name in OF_AN_EARLIER_RUN}
+    if "metric" in given:
+        return {name: value for name, value in options.items() if name not in ("cut", "lower_is_better")}
+    from objectives.metrics.names import is_own
+
+    if is_own(options.get("metric")):
+        raise InputError(
+            f"{path} was ranked by a function, and a folder's code is not run unasked. "
+            f"Add --metric {options['metric']}{' --lower-is-better' * bool(options.get('lower_is_better'))}."
+        )
+    return options
+
+
+def _field(name: str) -> str:
+    return "from_run" if name == "from" else name
+
+
 def _from_folder(folder: Path, options: dict[str, Any]) -> dict[str, Any]:
     """With the names of files taken as relative to a folder. Built-in spaces and shares of rows are not files."""
 
     def placed(name: str, value: str) -> str:
-        is_file = "://" not in value and (name in ("data", "out") or os.path.isfile(folder / value))
+        is_file = "://" not in value and (name in ("data", "out", "from_run") or os.path.isfile(folder / value))
         return os.path.abspath(folder / os.path.expanduser(value)) if is_file else value
 
     for name in options.keys() & PATHS:
@@ -101,8 +131,8 @@ def _from_folder(folder: Path, options: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+def flag_of(name: str) -> str:
+    return "--" + name.removesuffix("_run").replace("_", "-")
 
 
 def _checked(name: str, value: Any) -> Any:
@@ -114,6 +144,8 @@ def _checked(name: str, value: Any) -> Any:
     if name in LISTS:
         items = value if isinstance(value, list | tuple) else [value]
         return tuple(item if isinstance(item, Space) else _text(name, item) for item in items)
+    if name == "baseline" and isinstance(value, Space):
+        return value
     if name in DURATIONS:
         return parse_duration(value, name)
     if name in WHOLE_NUMBERS:
@@ -143,11 +175,11 @@ def _whole_number(name: str, value: Any) -> int:
     if not is_whole or not least <= int(value) <= most:
         has_end = name in MOST or (is_whole and int(value) > most)
         allowed = f"from {least} to {most:,}" if has_end else f"of {least} or more"
-        raise InputError(f"{_flag(name)} {value} cannot work. Give a whole number {allowed}.")
+        raise InputError(f"{flag_of(name)} {value} cannot work. Give a whole number {allowed}.")
     return int(value)
 
 
 def _text(name: str, value: Any) -> str:
     if isinstance(value, list | tuple | dict) or "\0" in str(value):
-        raise InputError(f"{_flag(name)} takes one word or number, not {value!r}.")
+        raise InputError(f"{flag_of(name)} takes one word or number, not {value!r}.")
     return str(value)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from objectives.metrics.losses import Loss
@@ -21,6 +22,7 @@ from search.backend.local.cpus import granted_cpus, workers_in_memory
 from search.backend.local.launcher import launcher
 from search.backend.ray.joining import find_head
 from search.results.blend_limits import final_fit_share
+from search.results.folder import RunFolder
 from search.running.adapting import adapt_spaces
 from search.running.monotone import constrain, monotone_spaces
 from search.running.options import GRIDS, Options
@@ -48,14 +50,19 @@ class Setup:
     cpus: int
     workers: int
     warnings: Sequence[str]
+    baseline: Space | None = None
+
+    @property
+    def fitted_spaces(self) -> list[Space]:
+        return [*self.spaces, *filter(None, [self.baseline])]
 
     @cached_property
     def families(self) -> dict[str, Family]:
-        return {space.family.name: space.family for space in self.spaces}
+        return {space.family.name: space.family for space in self.fitted_spaces}
 
     @cached_property
     def evaluator(self) -> Evaluator:
-        objects = {label: value for space in self.spaces for label, value in space.objects.items()}
+        objects = {label: value for space in self.fitted_spaces for label, value in space.objects.items()}
         return Evaluator(self.table, self.metric, self.options.seed, self.families, objects)
 
     def costs(self) -> Costs:
@@ -80,6 +87,7 @@ class Setup:
             *self.table.facts,
             f"Metric: {self.metric.name}, {self.metric.words}",
             f"Spaces: {', '.join(space.name + size for space, size in zip(self.spaces, sizes, strict=True))}",
+            *([f"Baseline: {self.baseline.name} ({self.baseline.family.name}), scored first"] if self.baseline else []),
             f"Strategy: {options.strategy}, {'up to ' + ' or '.join(limits) if limits else 'with no time limit'}",
             f"CPUs: {options.cpus or 'all'} of the cluster at {options.address}"
             if options.address
@@ -101,7 +109,7 @@ def set_up(
     options: Options, spaces: Sequence[Space], data: Any = None, warm_up: bool = True, saved: SavedTable | None = None
 ) -> Setup:
     """`data` is a DataFrame that stands in for `options.data`. `saved` says how an earlier command read it."""
-    options = _with_strategy(options, spaces)
+    options = _with_strategy(options, [space for space in spaces if not space.is_baseline])
     if options.address:
         find_head(options.address)
     if warm_up:
@@ -129,7 +137,12 @@ def set_up(
         warnings.append(caveat)
     cpus = granted_cpus(options.cpus)
     workers = min(cpus, workers_in_memory(table.x.nbytes, 8 * math.prod(table.targets.shape)))
-    return _within_time(Setup(options, spaces, table, metric, cpus, workers, warnings), is_new=saved is None)
+    searched, baseline = (
+        [one for one in spaces if not one.is_baseline],
+        next((one for one in spaces if one.is_baseline), None),
+    )
+    setup = Setup(options, searched, table, metric, cpus, workers, warnings, baseline)
+    return _within_time(setup, is_new=saved is None)
 
 
 def _check_weighing(table: Table, metric: Metric, spaces: Sequence[Space]) -> None:
@@ -168,7 +181,11 @@ def _within_time(setup: Setup, is_new: bool) -> Setup:
     options, budget = setup.options, Budget(setup.options.time, started=0.0)
     # The interval of a user's own metric comes from its scores by fold, so that needs several.
     may_choose = is_new and options.folds is None and options.fold_column is None and options.repeats == 1
-    if may_choose and options.strategy in ("auto", "tpe") and not isinstance(setup.metric, Own):
+    may_choose = may_choose and not isinstance(setup.metric, Own)
+    earlier = RunFolder(Path(options.from_run)).fingerprint if may_choose and options.from_run else None
+    if earlier and (table := affording.with_folds_of(setup.table, earlier)):
+        setup = replace(setup, table=table)
+    elif may_choose and options.strategy in ("auto", "tpe"):
         setup = replace(setup, table=affording.with_single_split_if_short(setup.table, setup.costs(), budget))
     spaces, warnings = affording.affordable_spaces(setup.spaces, setup.costs(), budget)
     if options.strategy == "auto":

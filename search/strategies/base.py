@@ -36,6 +36,9 @@ class Strategy(Protocol):
     def ask(self, spaces: Sequence[Space]) -> Proposal | None:
         """`spaces` are those whose turn it is, the first most of all. None means nothing until more is told."""
 
+    def put_first(self, recipes: Sequence[tuple[Space, Candidate]]) -> None:
+        """Before the first `ask`, take the recipes that did best on other data, each with its space."""
+
     def tell(self, recipe: Candidate, value: float | None) -> None:
         """Higher is better, and None is a failure. A resumed run first tells of every recipe that it has stored."""
 

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from random import Random
 
-from search.strategies.base import Proposal, plan
+from search.strategies.base import Proposal, at_every_stop, plan
 from spaces.candidate import Candidate
 from spaces.space import Space
 
@@ -18,18 +18,25 @@ class Listed:
     def __init__(self, spaces: Sequence[Space], groups: Sequence[Iterator[list[Candidate]]], limit: float) -> None:
         """`groups` has, for each space, its candidates in lists that can share work."""
         self.size = min(limit, sum(space.size for space in spaces))
+        self.first: list[tuple[Space, list[Candidate]]] = []
         self.proposals = self._proposals(spaces, groups)
 
     def ask(self, spaces: Sequence[Space]) -> Proposal | None:
         return next(self.proposals, None)
+
+    def put_first(self, recipes: Sequence[tuple[Space, Candidate]]) -> None:
+        for space, recipe in recipes:
+            [request] = at_every_stop(space, recipe).requests
+            self.first.append((space, list(request.candidates.values())))
 
     def tell(self, recipe: Candidate, value: float | None) -> None:
         pass
 
     def _proposals(self, spaces: Sequence[Space], groups: Sequence[Iterator[list[Candidate]]]) -> Iterator[Proposal]:
         seen: set[str] = set()
-        for turn in itertools.zip_longest(*groups, fillvalue=[]):
-            for space, group in zip(spaces, turn, strict=True):
+        in_turn = (zip(spaces, turn, strict=True) for turn in itertools.zip_longest(*groups, fillvalue=[]))
+        for turn in itertools.chain([self.first], in_turn):
+            for space, group in turn:
                 if len(seen) >= self.size:
                     return
                 new = [one for one in group if one.id not in seen][: int(min(len(group), self.size - len(seen)))]

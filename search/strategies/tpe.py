@@ -36,6 +36,9 @@ class Tpe:
                 return self._propose(space, drawn)
         return None
 
+    def put_first(self, recipes: Sequence[tuple[Space, Candidate]]) -> None:
+        self.starts = [*recipes, *self.starts]
+
     def tell(self, recipe: Candidate, value: float | None) -> None:
         self.seen.add(recipe.id)
         for space, sampler in self.samplers.items():

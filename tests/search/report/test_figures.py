@@ -17,8 +17,9 @@ from search.report.error_tree import error_tree
 from search.report.mistakes import mistakes
 from search.report.ranking import rankings
 from search.report.subject import Subject
-from search.report.tuning import edges, tuning
+from search.report.tuning import tuning
 from search.report.winner import winner
+from search.results.edges import edges
 from search.results.folder import RunFolder
 from search.results.leaderboard import Row, leaderboard
 from search.text import figure
@@ -148,7 +149,7 @@ def test_a_column_of_prices_has_one_format():
 def test_a_winner_at_an_edge_that_can_move_is_noted(name, value, tried, end):
     row = Row(1, "id", "family", {name: value}, 0.5, None, None, None, None, {}, 0.1, False, [], "recipe")
     notes = list(edges(row, [{"family": "family", "values": {name: tried}}]))
-    assert [f"the {end} end" in note for note in notes] == [True] * bool(end)
+    assert [f"the {end} end" in str(note) for note in notes] == [True] * bool(end)
 
 
 def test_the_most_trees_are_no_edge_if_fewer_are_tied():
