@@ -196,6 +196,7 @@ def test_a_run_is_shown_from_its_first_moment(call, served, multiclass):
     assert "has no results stored" in call("/run?name=young")[1]
     with RunFolder(multiclass) as source, locked(young), RunFolder(young, write=True) as run:
         run.store.put_arrays({name: source.store.array(name) for name in ("y", "fold_of")})
+        run.store.writer.commit()
         page = call("/run?name=young")[1]
         assert "No candidate has finished." in page.partition("<main>")[2].partition("</main>")[0]
         assert ">searching<" in page
