@@ -3,6 +3,9 @@
 `layers` holds the hidden widths. `dropout` is one rate, or a rate per hidden layer: a short list repeats its last
 rate and a long one is cut, so any `dropout` goes with any `layers`. `l2` penalises every kernel and no bias.
 With `ema_momentum` the network predicts with a moving average of its weights, as under Adam's `use_ema`.
+
+The built-in ranges add the parts of RealMLP (Holzmüller et al., "Better by Default") that pay on one core: `clip`,
+`scale_rate`, `beta_2` and `decay_steps`. `bins` takes the place of its periodic embeddings. All are off by default.
 """
 
 from typing import Any
@@ -14,6 +17,7 @@ from spaces.values import Range, is_number
 ACTIVATIONS = names("relu elu silu tanh sigmoid")
 MAX_LAYERS = 32
 MAX_WIDTH = 4096
+MAX_BINS = 32
 
 DEFAULTS = {
     "layers": [32, 16],
@@ -23,6 +27,11 @@ DEFAULTS = {
     "l2": 0.0,
     "batch_size": 32,
     "ema_momentum": 0.0,
+    "beta_2": 0.999,
+    "decay_steps": 0,
+    "scale_rate": 0.0,
+    "clip": 0.0,
+    "bins": 0,
 }
 # Each mix of layers, activation and batch size is compiled once in every worker, so there are few of them.
 RANGES = {
@@ -66,6 +75,11 @@ CHECK = checking(
         "a rate from 0 to below 1, or one for each layer, as in dropout = [[0.2, 0.1]]",
     ),
     ema_momentum=rule(_is_rate, "a number from 0 to below 1"),
+    beta_2=rule(_is_rate, "a number from 0 to below 1"),
+    decay_steps=at_least(0),
+    scale_rate=at_least(0),
+    clip=at_least(0),
+    bins=rule(lambda value: is_number(value) and 0 <= value <= MAX_BINS, f"a whole number from 0 to {MAX_BINS}"),
     learning_rate=POSITIVE,
     l2=at_least(0),
     batch_size=at_least(1),
@@ -79,8 +93,8 @@ FAMILIES = [
         preload=("objectives.learners.mlp.loop",),
         cost=lambda rows, columns: 0.03 + rows * (columns + 100) * 1e-6,
         stretch=0.3,
-        integers=names("epochs batch_size"),
-        reals=names("learning_rate l2 ema_momentum"),
+        integers=names("epochs batch_size decay_steps bins"),
+        reals=names("learning_rate l2 ema_momentum beta_2 scale_rate clip"),
         others=names("layers dropout activation"),
         check=CHECK,
         stop="epochs",

@@ -8,6 +8,7 @@ import numpy as np
 
 from objectives.learners.arrays import softmax
 from objectives.learners.base import Predictor
+from objectives.learners.mlp.inputs import Inputs
 from objectives.targets import Task
 
 FILE = "network.npz"
@@ -36,6 +37,7 @@ class Network(Predictor):
     """For each layer, its kernel with its bias as one more row."""
     activation: str
     task: Task
+    inputs: Inputs | None = None
 
     @property
     def activations(self) -> list[str]:
@@ -48,15 +50,19 @@ class Network(Predictor):
         return outputs if self.task == "multiclass" else outputs[:, 0]
 
     def _forward(self, values: np.ndarray) -> np.ndarray:
+        if self.inputs:
+            values = self.inputs(values)
         for matrix, activation in zip(self.matrices, self.activations, strict=True):
             values = ACTIVATIONS[activation](values @ matrix[:-1] + matrix[-1])
         return values
 
     def save(self, folder: Path) -> None:
-        np.savez(folder / FILE, *self.matrices, activation=self.activation)
+        inputs = self.inputs._asdict() if self.inputs else {}
+        np.savez(folder / FILE, *self.matrices, activation=self.activation, **inputs)
 
     @classmethod
     def load(cls, folder: Path, task: Task) -> "Network":
         with np.load(folder / FILE, allow_pickle=False) as saved:
-            matrices = tuple(saved[f"arr_{layer}"] for layer in range(len(saved.files) - 1))
-            return cls(matrices, str(saved["activation"]), task)
+            matrices = tuple(saved[name] for name in saved.files if name.startswith("arr_"))
+            inputs = Inputs(*(saved[name] for name in Inputs._fields)) if "centre" in saved else None
+            return cls(matrices, str(saved["activation"]), task, inputs)

@@ -17,6 +17,11 @@ class Settings:
     l2: float
     batch_size: int
     ema_momentum: float
+    beta_2: float
+    decay_steps: int
+    scale_rate: float
+    clip: float
+    bins: int
 
     @classmethod
     def of(cls, params: Mapping[str, Any]) -> "Settings":
@@ -28,9 +33,5 @@ class Settings:
         return cls(
             layers,
             tuple(float(rates[min(layer, len(rates) - 1)] or 0) for layer in range(len(layers))),
-            given["activation"],
-            given["learning_rate"],
-            given["l2"],
-            given["batch_size"],
-            given["ema_momentum"],
+            **{name: given[name] for name in DEFAULTS if name not in ("layers", "dropout")},
         )

@@ -35,6 +35,8 @@ class Shape:
     batch: int
     activation: str
     task: Task
+    scales: int = 0
+    """This many learnt scales end the vector of weights: one for each input, or none."""
 
     def __post_init__(self) -> None:
         if self.weights > MAX_WEIGHTS:
@@ -43,11 +45,11 @@ class Shape:
             raise ValueError(f"A batch needs over {MAX_BATCH_VALUES:,} values in memory. Lower batch_size.")
 
     @classmethod
-    def of(cls, settings: Settings, fold: Fold) -> "Shape":
-        rows, columns = fold.x.shape
+    def of(cls, settings: Settings, fold: Fold, inputs: int) -> "Shape":
         # A batch larger than the table is the table. A power of two keeps the folds in one shape.
-        batch = min(settings.batch_size, 1 << (rows - 1).bit_length())
-        return cls((padded(columns), *settings.layers, output_count(fold)), batch, settings.activation, fold.task)
+        batch = min(settings.batch_size, 1 << (len(fold.x) - 1).bit_length())
+        sizes = (padded(inputs), *settings.layers, output_count(fold))
+        return cls(sizes, batch, settings.activation, fold.task, sizes[0] if settings.scale_rate else 0)
 
     @cached_property
     def spans(self) -> list[tuple[int, int, int]]:
@@ -60,7 +62,7 @@ class Shape:
 
     @property
     def weights(self) -> int:
-        return sum((inputs + 1) * outputs for _, inputs, outputs in self.spans)
+        return sum((inputs + 1) * outputs for _, inputs, outputs in self.spans) + self.scales
 
     @property
     def row(self) -> int:
@@ -85,6 +87,9 @@ class Feed(NamedTuple):
     keep: np.ndarray
     """For each hidden layer, one minus its dropout rate."""
     l2: np.ndarray
+    forgetting: np.ndarray
+    """One minus `beta_2`."""
+    scale_rate: np.ndarray
 
     @classmethod
     def blank(cls, shape: Shape) -> "Feed":
@@ -93,6 +98,8 @@ class Feed(NamedTuple):
             np.zeros((shape.steps, 3), np.float32),
             np.zeros(shape.steps, np.uint32),
             np.ones(len(shape.sizes) - 2, np.float32),
+            np.zeros((), np.float32),
+            np.zeros((), np.float32),
             np.zeros((), np.float32),
         )
 

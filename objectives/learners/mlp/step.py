@@ -6,7 +6,7 @@ import numpy as np
 
 from objectives.learners.mlp.runtime import tf
 from objectives.learners.mlp.shape import Feed, Shape
-from objectives.learners.mlp.trainee import BETA_1, BETA_2, EPSILON
+from objectives.learners.mlp.trainee import BETA_1, EPSILON
 
 Tensor = Any
 
@@ -33,7 +33,9 @@ def step(shape: Shape, feed: Feed, index: Tensor, state: list[Tensor]) -> list[T
     masks = dropout_masks(shape, key, feed.keep)
     gradient = _gradient(shape, weights, rows, per_row, masks, feed.l2)
     first += (gradient - first) * (1 - BETA_1)
-    second += (gradient * gradient - second) * (1 - BETA_2)
+    second += (gradient * gradient - second) * feed.forgetting
+    if shape.scales:
+        step_size *= tf.where(tf.range(shape.weights) < shape.weights - shape.scales, 1.0, feed.scale_rate)
     weights -= first * step_size / (tf.sqrt(second) + EPSILON)
     return [weights, first, second, average + (weights - average) * averaging]
 
@@ -59,7 +61,8 @@ def _gradient(shape: Shape, weights: Tensor, rows: Tensor, per_row: Tensor, mask
     """Back-propagation, written out because only the slope of the loss is needed, never its value."""
     activate, slope = ACTIVATIONS[shape.activation]
     x, y, row_weights = tf.split(rows, [shape.sizes[0], shape.sizes[-1], 1], axis=1)
-    kernels, inputs, slopes = [], [x], []
+    scales = weights[shape.weights - shape.scales :]
+    kernels, inputs, slopes = [], [x * scales if shape.scales else x], []
     for layer, (start, height, width) in enumerate(shape.spans):
         end = start + height * width
         kernels.append(tf.reshape(weights[start:end], [height, width]))
@@ -72,8 +75,12 @@ def _gradient(shape: Shape, weights: Tensor, rows: Tensor, per_row: Tensor, mask
     error = ERRORS[shape.task](z, y) * row_weights * per_row
     parts: list[Tensor] = []
     for layer, kernel in reversed(list(enumerate(kernels))):
-        of_kernel = tf.matmul(inputs[layer], error, transpose_a=True) + 2 * l2 * kernel
-        parts = [tf.reshape(of_kernel, [-1]), tf.reduce_sum(error, axis=0), *parts]
+        of_kernel = tf.matmul(inputs[layer] if layer else x, error, transpose_a=True)
+        if shape.scales and not layer:
+            # An input's scale multiplies its row of the kernel, so one product gives the slopes of both.
+            parts.append(tf.reduce_sum(of_kernel * kernel, axis=1))
+            of_kernel *= scales[:, None]
+        parts = [tf.reshape(of_kernel + 2 * l2 * kernel, [-1]), tf.reduce_sum(error, axis=0), *parts]
         if layer:
             error = tf.matmul(error, kernel, transpose_b=True) * slopes[layer - 1]
     return tf.concat(parts, axis=0)

@@ -9,6 +9,7 @@ from sklearn.metrics import log_loss
 
 from objectives.learners import learner_for
 from objectives.learners.base import Fit, Fold
+from objectives.learners.mlp.inputs import MOST_BINNED, Inputs
 from objectives.learners.mlp.settings import Settings
 from objectives.learners.mlp.shape import Shape
 from objectives.learners.mlp.trainee import Trainee
@@ -19,6 +20,7 @@ from spaces.families.mlp import ACTIVATIONS
 MLP = FAMILIES["mlp"]
 LEARNER = learner_for(MLP)
 SMALL = {"layers": [12, 6], "batch_size": 32, "learning_rate": 0.01}
+FULL = {"clip": 3.0, "bins": 3, "scale_rate": 4.0, "beta_2": 0.95, "decay_steps": 30, "ema_momentum": 0.8}
 
 
 def make_fold(task="binary", rows=100, columns=5, weighted=False):
@@ -50,10 +52,11 @@ def keras():
 
 
 def plain_model(fit):
-    names = {"y": fit.fold.y}
+    """With the function that makes its inputs."""
+    names = {"x": fit.fold.x, "y": fit.fold.y, "inputs": lambda rows: rows}
     exec(LEARNER.plain_code({**fit.params, "epochs": fit.stops[-1]}, fit.fold.task, fit.seed), names)
-    names["model"].build((None, fit.fold.x.shape[1]))
-    return names["model"]
+    names["model"].build((None, names["inputs"](fit.fold.x).shape[1]))
+    return names["model"], names["inputs"]
 
 
 @pytest.mark.parametrize(
@@ -64,6 +67,7 @@ def plain_model(fit):
         ("regression", {"activation": "elu", "l2": 0.001}),
         ("binary", {"activation": "silu", "layers": [4]}),
         ("binary", {"activation": "sigmoid", "layers": [4]}),
+        ("regression", {**FULL, "l2": 0.001}),
     ],
 )
 def test_steps_match_keras_from_the_same_weights_and_batches(keras, task, params):
@@ -71,19 +75,23 @@ def test_steps_match_keras_from_the_same_weights_and_batches(keras, task, params
     fit = trained(make_fit(fold, **params))
 
     twin = Trainee(fit)
-    model = plain_model(fit)
-    model.set_weights([part for layer in twin._layers(twin.state[0]) for part in layer])
+    model, inputs = plain_model(fit)
+    for dense, weights in zip(model.layers[::-1], twin._layers(twin.state[0])[::-1], strict=False):
+        dense.set_weights(weights)
     batches = [batch[batch < twin.count] for batch in twin.next_batches(3 * twin.steps_per_epoch)]
     assert [len(batch) for batch in batches] == [32, 32, 32, 4] * 3
     assert sorted(np.concatenate(batches[4:8])) == list(range(100))
     centre, spread = (fold.y.mean(), fold.y.std()) if task == "regression" else (0, 1)
     y = (fold.y - centre) / spread
     model.fit(
-        ((fold.x[rows], y[rows], fold.weights[rows]) for rows in batches), steps_per_epoch=12, shuffle=False, verbose=0
+        ((inputs(fold.x[rows]), y[rows], fold.weights[rows]) for rows in batches),
+        steps_per_epoch=12,
+        shuffle=False,
+        verbose=0,
     )
 
     # Both add in float32, in different orders.
-    expected = np.squeeze(model(fold.held_x).numpy())
+    expected = np.squeeze(model(inputs(fold.held_x)).numpy())
     np.testing.assert_allclose((fit.scores[3] - centre) / spread, expected, atol=1e-4)
 
 
@@ -93,7 +101,7 @@ def test_held_out_quality_with_dropout_matches_keras_over_seeds(keras):
     trained(*fits)
     theirs = []
     for fit in fits:
-        model = plain_model(fit)
+        model, _ = plain_model(fit)
         model.fit(fold.x, fold.y, epochs=8, batch_size=32, verbose=0)
         theirs.append(log_loss(held_y, model(fold.held_x).numpy()))
     ours = [log_loss(held_y, fit.scores[8]) for fit in fits]
@@ -114,9 +122,34 @@ def test_dropout_masks_have_their_rate_and_are_unrelated():
     assert max(abs(np.corrcoef(first.ravel(), other.ravel())[0, 1]) for other in others) < 0.02
 
 
-def test_a_network_is_the_same_in_any_company_and_with_any_other_stops():
+def test_inputs_ignore_outliers_and_stay_bounded():
+    number = np.append(np.arange(100.0), 1e9)
+    x = np.column_stack([number, np.arange(101) % 2, np.full(101, 0.1)])
+    inputs = Inputs.learn(x, clip=3, bins=2)
+    # The number's middle runs from 5 to 95, so its centre is 50 and its spread is 30. Only it has bins.
+    made = inputs(np.array([[50, 0, 0.1], [170, 1, 0.1], [-1e12, 0, 0.1]]))
+    np.testing.assert_allclose(made[:, 0], [0, 4 / np.sqrt(1 + 16 / 9), -3])
+    np.testing.assert_allclose(made[:, 1:3], [[-0.49, 0], [0.5, 0], [-0.49, 0]], atol=0.01)
+    np.testing.assert_allclose(made[:, 3:], [[1, -1], [1, 2 * 2.4 / 3 - 1], [-1, -1]])
+
+
+def test_a_wide_table_bins_only_the_columns_with_the_most_values():
+    x = np.random.default_rng(0).normal(size=(200, MOST_BINNED + 10))
+    x[:, :10] = x[:, :10].round()
+    assert set(Inputs.learn(x, clip=0, bins=2).binned) == set(range(10, x.shape[1]))
+
+
+def test_recipes_with_other_inputs_can_share_a_fold():
+    fold, _ = make_fold()
+    changes = [{"clip": 1.0}, {}, {"clip": 2.0}, {"clip": 1.0}]
+    shared = [trained(make_fit(fold, **change)).scores[3] for change in changes]
+    np.testing.assert_array_equal(shared, [trained(make_fit(**change)).scores[3] for change in changes])
+
+
+@pytest.mark.parametrize("params", [{"ema_momentum": 0.9}, FULL])
+def test_a_network_is_the_same_in_any_company_and_with_any_other_stops(params):
     def subject(stops):
-        return make_fit(stops=stops, dropout=0.2, l2=0.001, ema_momentum=0.9)
+        return make_fit(stops=stops, dropout=0.2, l2=0.001, **params)
 
     alone, among = trained(subject((300,))), subject((1, 7, 300))
     trained(make_fit(make_fold(rows=900, columns=7)[0], seed=1, dropout=0.4), among)
@@ -131,6 +164,9 @@ def test_a_network_is_the_same_in_any_company_and_with_any_other_stops():
         {"learning_rate": 0.02},
         {"l2": 0.01},
         {"ema_momentum": 0.9},
+        {"beta_2": 0.9},
+        {"decay_steps": 5},
+        {"clip": 2.0},
         {"seed": 1},
     ],
 )
@@ -154,11 +190,20 @@ def test_a_fit_ends_when_it_wants_no_more():
     assert list(fit.scores) == [1, 2]
 
 
-@pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
-def test_a_saved_network_and_its_keras_model_predict_alike(keras, task, tmp_path):
+@pytest.mark.parametrize(
+    ("task", "params"),
+    [
+        ("binary", {}),
+        ("multiclass", {"activation": "tanh"}),
+        ("regression", {"activation": "elu"}),
+        ("regression", FULL),
+        ("binary", {"clip": 2.0}),
+        ("binary", {**FULL, "clip": 0.0}),
+    ],
+)
+def test_a_saved_network_and_its_keras_model_predict_alike(keras, task, params, tmp_path):
     fold, _ = make_fold(task)
-    activation = {"binary": "relu", "multiclass": "tanh", "regression": "elu"}[task]
-    fit = trained(replace(make_fit(fold, dropout=0.2, activation=activation), save_to=tmp_path))
+    fit = trained(replace(make_fit(fold, dropout=0.2, **params), save_to=tmp_path))
     np.testing.assert_array_equal(LEARNER.load(tmp_path, task, fold.classes).predict(fold.held_x), fit.scores[3])
     LEARNER.export(tmp_path, task, ())
     converted = keras.saving.load_model(tmp_path / "model.keras")(fold.held_x).numpy()
@@ -215,6 +260,11 @@ def test_the_grid_holds_no_network_twice():
         ("learning_rate", 0.0),
         ("l2", -1.0),
         ("batch_size", 0),
+        ("beta_2", 1.0),
+        ("decay_steps", -1),
+        ("scale_rate", -1.0),
+        ("clip", -3.0),
+        ("bins", 1000),
         ("activation", "rleu"),
     ],
 )
