@@ -33,16 +33,20 @@ DEFAULTS = {
     "clip": 0.0,
     "bins": 0,
 }
-# Each mix of layers, activation and batch size is compiled once in every worker, so there are few of them.
+# Each mix of layers and bins is compiled once in every worker, so there are few of them.
 RANGES = {
     "epochs": Range(3, 400, log=True),
-    "layers": [[64, 64], [128, 128]],
-    "activation": ["relu", "silu"],
+    "layers": [[128, 128], [128, 128, 128]],
+    "bins": [4, 0],
+    "clip": [10.0, 0.0],
     "batch_size": 256,
-    "dropout": Range(0, 0.5),
-    "learning_rate": Range(0.002, 0.03, log=True),
-    "l2": Range(1e-6, 0.003, log=True),
+    "dropout": Range(0, 0.3),
+    "learning_rate": Range(0.005, 0.04, log=True),
+    "l2": Range(1e-6, 0.001, log=True),
+    "scale_rate": Range(1, 10, log=True),
     "ema_momentum": 0.98,
+    "beta_2": 0.95,
+    "decay_steps": 300,
 }
 GRID = {
     "epochs": [25, 50, 100, 200, 400],
@@ -91,7 +95,7 @@ FAMILIES = [
         learner="objectives.learners.mlp:Mlp",
         libraries=("tensorflow",),
         preload=("objectives.learners.mlp.loop",),
-        cost=lambda rows, columns: 0.03 + rows * (columns + 100) * 1e-6,
+        cost=lambda rows, columns: 0.05 + rows * (130 + columns / 2 + 2 * min(columns, 64)) * 1e-6,
         stretch=0.3,
         integers=names("epochs batch_size decay_steps bins"),
         reals=names("learning_rate l2 ema_momentum beta_2 scale_rate clip"),
