@@ -2,6 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 # uv installs in seconds what takes pip minutes. Compiled bytecode spares every worker a slow first import.
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt
+# This environment is ours alone, so it takes the much smaller CPU builds in place of the ordinary ones.
+ifeq ($(shell uname -sm),Linux x86_64)
+INSTALL := printf 'xgboost\ntensorflow\n' > .venv/replaced.txt && $(INSTALL) --excludes .venv/replaced.txt xgboost-cpu tensorflow-cpu
+endif
 
 .PHONY: demo test lint tools
 

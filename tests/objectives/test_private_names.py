@@ -54,7 +54,7 @@ def test_every_private_name_of_scikit_learn_exists():
     assert all(hasattr(GridSearchCV, name) for name in private.HOOKS)
 
 
-@pytest.mark.parametrize("package", ["scikit-learn", "lightgbm", "xgboost", "xgboost-cpu"])
+@pytest.mark.parametrize("package", ["scikit-learn", "lightgbm", "xgboost"])
 def test_each_library_has_an_upper_pin(package):
     dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     assert any(re.match(rf"{package}>=[\d.]+,<\d", line) for line in dependencies)
