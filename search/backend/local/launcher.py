@@ -30,6 +30,8 @@ from search.backend.job import import_all
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
+MACOS_FORKS = {"OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES"}
+"""Without this, macOS aborts a forked worker that is the first to use one of its system frameworks."""
 LONGEST_TEMP_PATH = 20
 """Ray's sockets lie deep in our folder, and a socket's path is limited to about 104 bytes."""
 
@@ -46,7 +48,7 @@ class Launcher:
         with theirs, (self.folder / "log").open("wb") as log:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), str(self.folder)],
-                env={**os.environ, **ONE_THREAD, "PYTHONPATH": path, "TMPDIR": str(self.folder)},
+                env={**os.environ, **ONE_THREAD, **MACOS_FORKS, "PYTHONPATH": path, "TMPDIR": str(self.folder)},
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
