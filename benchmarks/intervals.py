@@ -26,4 +26,6 @@ def coverage(name: str) -> tuple[int, float, list[float]]:
 if __name__ == "__main__":
     for name, use in manifest().query("task == 'regression'").use.items():
         rows, overall, fifths = coverage(name)
-        print(f"{name:18} {use:5} {rows:6,} rows  {overall:.1%}  by fifth:", *(f"{own:.0%}" for own in fifths), flush=True)
+        print(
+            f"{name:18} {use:5} {rows:6,} rows  {overall:.1%}  by fifth:", *(f"{own:.0%}" for own in fifths), flush=True
+        )

@@ -128,6 +128,11 @@ class Learner(ABC):
     def plain_code(self, params: Mapping[str, Any], task: Task, seed: int) -> str:
         """Python that builds the same unfitted `model` with the library alone. `params` holds the stop too."""
 
+    @property
+    def needed_to_predict(self) -> tuple[str, ...]:
+        """Return the libraries, beyond NumPy, that opening a saved model and predicting with it import."""
+        return self.family.libraries
+
     def with_implied(self, params: Mapping[str, Any]) -> dict[str, Any]:
         """Return the parameters with those that this learner adds, and that the library alone would not."""
         return dict(params)

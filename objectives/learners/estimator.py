@@ -51,6 +51,7 @@ class Fitted(Model):
 
 class Estimator(OneFit):
     needs_trust = True
+    needed_to_predict = ("sklearn", "cloudpickle")
 
     def fit(self, fit: Fit, present: np.ndarray) -> Fitted:
         fold = fit.fold

@@ -38,6 +38,8 @@ class Linear(Model):
 
 
 class Logistic(OneFit):
+    needed_to_predict = ("threadpoolctl",)
+
     def fit(self, fit: Fit, present: np.ndarray) -> Linear:
         fold = fit.fold
         fitted = _call(fit.params, fold.task, fit.seed).build().fit(fold.x, fold.y, sample_weight=fold.weights)

@@ -11,6 +11,7 @@ import numpy as np
 
 from objectives.learners import learner_for
 from objectives.learners.base import Learner
+from objectives.model.drift import Reference
 from objectives.model.intervals import ErrorBands, parse_level
 from objectives.model.manifest import damaged, read_manifest
 from objectives.model.member import Member, Trained
@@ -35,11 +36,12 @@ class Ensemble:
     """By candidate id."""
     cut: float | None
     errors: ErrorBands | None = field(default=None, compare=False)
+    reference: Reference = field(default_factory=Reference, compare=False)
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Ensemble":
         errors = ErrorBands.from_json(saved["errors"]) if saved.get("errors") else None
-        return cls(saved["weights"], saved["cut"], errors)
+        return cls(saved["weights"], saved["cut"], errors, Reference.from_json(saved.get("reference", {})))
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Model:
     metric: Mapping[str, Any]
     """The `name` and fixed `cut` of the metric that it was chosen by."""
     errors: ErrorBands | None = None
+    reference: Reference = field(default_factory=Reference)
     interval: float | None = None
     """If this is set, `columns` also gives an interval that covers this share of rows."""
 
@@ -85,9 +88,10 @@ class Model:
             return self.members[0].predict(x)
         return np.sum([member.weight * member.predict(x).astype(np.float64) for member in self.members], axis=0)
 
-    def columns(self, x: np.ndarray) -> dict[str, np.ndarray]:
-        """`prediction`, in the user's own labels, and the probabilities."""
-        scores, labels = self.scores(x), np.array(self.schema.labels, dtype=object)
+    def columns(self, x: np.ndarray, labels: np.ndarray | None = None) -> dict[str, np.ndarray]:
+        """`prediction`, in the user's own labels, and the probabilities. `labels` may give those another type."""
+        scores = self.scores(x)
+        labels = np.array(self.schema.labels, dtype=object) if labels is None else labels
         if self.schema.task == "regression":
             if self.errors is None or self.interval is None:
                 return {"prediction": scores}
@@ -95,7 +99,7 @@ class Model:
             return {"prediction": scores, "low": low, "high": high}
         if self.schema.task == "binary":
             return {"prediction": labels[(scores >= np.float64(self.cut or 0)).astype(int)], "probability": scores}
-        by_label = {f"probability_{label}": column for label, column in zip(labels, scores.T, strict=True)}
+        by_label = {f"probability_{label}": column for label, column in zip(self.schema.labels, scores.T, strict=True)}
         return {"prediction": labels[scores.argmax(axis=1)], **by_label}
 
 
@@ -147,7 +151,8 @@ class ModelFolder:
             raise
         except Exception as error:  # each library has its own ways of refusing a file
             raise damaged(self.folder, repr(error)[:200]) from None
-        return Model(self.schema, members, self.ensembles[name].cut, self.metric, self.ensembles[name].errors)
+        ensemble = self.ensembles[name]
+        return Model(self.schema, members, ensemble.cut, self.metric, ensemble.errors, ensemble.reference)
 
     def trained(self, id_: str) -> Trained:
         """A member's files, checked: some libraries crash on a truncated one."""

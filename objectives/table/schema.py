@@ -50,6 +50,10 @@ class Feature:
     def column(self) -> str:
         return self.date or self.name
 
+    @property
+    def is_number(self) -> bool:
+        return not (self.levels or self.date or self.text)
+
 
 @dataclass(frozen=True)
 class Schema:

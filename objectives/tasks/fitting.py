@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from objectives.learners import learner_for
+from objectives.learners import import_for, learner_for
 from objectives.learners.base import Fit, describe
 from objectives.model.member import Trained
 from objectives.prepare.monotone import with_constraints
@@ -78,6 +78,7 @@ class Fitter:
                 fitted.join(FoldPredictions({split: {}}))
                 continue
             try:
+                import_for(family.libraries[0], *family.modules)
                 prepared = self.folds.get(split, family, request.recipe.params)
                 params = self._params(request.recipe, prepared.preparation)
             except Exception as error:
@@ -85,6 +86,8 @@ class Fitter:
                 continue
             fit = Fit(params, stops, prepared.fold, self.seed, threads, save_to, partial(go_on, prepared))
             started.append((request, fitted, prepared, fit))
+        if not started:
+            return
         tuned = train_restoring(learner_for(family), [(fit, prepared.preparation) for *_, prepared, fit in started])
         for (request, fitted, prepared, fit), by_stop in zip(started, tuned, strict=True):
             scores = {stop: prepared.restore(scores, by_stop[stop]) for stop, scores in fit.scores.items()}

@@ -176,6 +176,21 @@ class Result:
             outcome = resume_run(self.folder, {"time": time, "data": file, **effort}, observer, frame, trust)
         return concluded(outcome, data, trust)
 
+    def refit(
+        self, table: object, out: str | PathLike[str], model: str = RECOMMENDED, progress: bool = True, **options: Any
+    ) -> "Result":
+        """A new run in `out`: this model's settings, cross-validated and fitted on a new table, with a new cut.
+
+        `options` are those of the `refit` command. `summary.refit` compares the new score and cut with the old.
+        """
+        from search.running.refitting import refit_run
+
+        data = None if isinstance(table, str | PathLike) else table
+        given = {**options, "out": out, "data": table if data is None else None}
+        with self._run(), observer_for_here(progress) as observer:
+            outcome = refit_run(self.folder, replace(self._choice, name=model), given, observer, data)
+        return concluded(outcome, data, self._choice.trust)
+
     def to_optuna(self, storage: Any = None, name: str | None = None) -> Any:
         """An Optuna study with a trial for each candidate: in memory, or in a storage such as "sqlite:///study.db"."""
         from search.strategies.study import to_study

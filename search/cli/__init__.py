@@ -21,6 +21,7 @@ COMMANDS = {
     "predict": "score new rows with a run's model",
     "evaluate": "judge a run's model on a labelled table",
     "export": "write a model folder that stands alone",
+    "refit": "cross-validate and fit a run's model again, on new data",
     "report": "write a run's report again, in full",
     "serve": "watch and compare runs in a browser",
     "spaces": "list the built-in spaces, or show one",

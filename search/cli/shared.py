@@ -3,7 +3,6 @@
 import sys
 from argparse import ArgumentParser, Namespace, _ActionsContainer
 from dataclasses import fields
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +35,10 @@ def effort_arguments(parser: ArgumentParser) -> None:
     group.add_argument(
         "--candidates", metavar="N", help="end at this many in all; under auto, tpe and coordinate, recipes"
     )
+    place_arguments(group)
+
+
+def place_arguments(group: _ActionsContainer) -> None:
     group.add_argument("--backend", metavar="auto|ray|inline", help="auto hands anything over about 10 s to Ray Tune")
     group.add_argument("--cpus", metavar="N", help="the most to use (default: all)")
     group.add_argument("--address", metavar="HOST:PORT", help="run on the Ray cluster that this machine is a node of")
@@ -54,17 +57,21 @@ def trust_argument(parser: ArgumentParser) -> None:
     )
 
 
-def model_arguments(parser: ArgumentParser) -> None:
+def choice_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", type=Path, help="a run's folder, or an exported model's")
     parser.add_argument(
         "--model", default="recommended", metavar="winner|blend|ID", help="default: the one that the run recommends"
     )
     parser.add_argument("--metric", metavar="NAME", help="take the winner and the cut from a re-ranking by this metric")
     direction_argument(parser)
+    trust_argument(parser)
+
+
+def model_arguments(parser: ArgumentParser) -> None:
+    choice_arguments(parser)
     parser.add_argument(
         "--data", dest="table", metavar="FILE", help="the run's table, if it has moved and a fit is needed"
     )
-    trust_argument(parser)
 
 
 def given_options(arguments: Namespace) -> dict[str, Any]:
@@ -93,10 +100,12 @@ def model_and_rows(arguments: Namespace, **reading: Any) -> tuple["Model", "Rows
 
 def _import_without_scikit_learn(libraries: set[str]) -> None:
     """Where they can, they import it for their estimator classes, which takes longer than scoring most files."""
+    from objectives.learners import import_for
+
     if "sklearn" not in sys.modules:
         sys.modules["sklearn"] = None  # type: ignore[assignment]
         try:
             for library in libraries:
-                import_module(library)
+                import_for(library, library)
         finally:
             del sys.modules["sklearn"]

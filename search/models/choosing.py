@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from objectives.metrics.metric import Metric
 from objectives.metrics.names import saved_metric
 from objectives.metrics.safe_cut import safe_cut
+from objectives.model.drift import Flagged, Reference
 from objectives.model.intervals import ErrorBands
 from objectives.model.member import Trained
 from objectives.model.model import MANIFEST, RECOMMENDED, Ensemble, Model, ModelFolder, write_model
@@ -59,8 +61,9 @@ def open_model(path: Path, choice: ModelChoice, say: Say = warnings.warn) -> Mod
         if saved and run.model_is_current and saved.resolve(choice.name) in saved.ensembles:
             _check_data(run, choice)
             model = saved.load(choice.name, choice.trust)
-            if model.schema.task == "regression" and model.errors is None:  # Format 1 did not save them.
-                return replace(model, errors=with_errors(saved.ensembles[saved.resolve(choice.name)], run).errors)
+            if not model.reference.summaries:  # Format 1 did not save them.
+                ensemble = with_summaries(saved.ensembles[saved.resolve(choice.name)], run)
+                return replace(model, errors=ensemble.errors, reference=ensemble.reference)
             return model
         with tempfile.TemporaryDirectory() as scratch:
             _write_chosen(run, choice, Path(scratch, MODEL), say)
@@ -104,31 +107,41 @@ def _write_chosen(run: RunFolder, choice: ModelChoice, folder: Path, say: Say) -
 
 def _write_latest(run: RunFolder, choice: ModelChoice, folder: Path) -> None:
     results, metric = Results([run]), chosen_metric(run, choice.metric, choice.cut, choice.lower_is_better)
+    ensemble, _ = chosen_ensemble(results, metric, choice)
+    members = _members(run, results, ensemble.weights, choice)
+    write_model(folder, run.schema, saved_metric(metric), {"winner": with_summaries(ensemble, run)}, members)
+
+
+def chosen_ensemble(results: Results, metric: Metric, choice: ModelChoice) -> tuple[Ensemble, float | None]:
+    """Return what the chosen model is made of, and its score in cross-validation."""
+    run = results.first
     if choice.name in (RECOMMENDED, "winner", "blend"):
         board = leaderboard([run], choice.metric, choice.cut, choice.lower_is_better)
         name = board.recommended if choice.name == RECOMMENDED else choice.name
         if name not in (ensembles := board.ensembles):
             raise InputError(f"{run.path} has no {name}. Go on with: python -m search resume {run.path}")
-        ensemble = ensembles[name]
-    else:
-        id_ = finished_id(results, choice.name)
-        cut = results.records[id_].scored.cut
-        if cut is not None and id_ in results.kept:
-            cut = safe_cut(metric, results.targets, results.predictions(id_)).cut
-        ensemble = Ensemble({id_: 1.0}, cut)
-    named, ensemble = saved_metric(metric), with_errors(ensemble, run)
-    write_model(folder, run.schema, named, {"winner": ensemble}, _members(run, results, ensemble.weights, choice))
+        return ensembles[name], board.blend["score"] if board.blend and name == "blend" else board.candidates[0].score
+    id_ = finished_id(results, choice.name)
+    cut = results.records[id_].scored.cut
+    if cut is not None and id_ in results.kept:
+        cut = safe_cut(metric, results.targets, results.predictions(id_)).cut
+    score = next((one.scored.value for one in results.ranked(metric) if one.candidate.id == id_), None)
+    return Ensemble({id_: 1.0}, cut), score
 
 
-def with_errors(ensemble: Ensemble, run: RunFolder) -> Ensemble:
-    """Add the summary of a regression's out-of-fold errors that `predict --interval` needs, if they are stored."""
-    if run.schema.task != "regression":
-        return ensemble
-    stored = run.store.predictions(list(ensemble.weights), run.targets.shape)
+def with_summaries(ensemble: Ensemble, run: RunFolder) -> Ensemble:
+    """Add what drift messages and `predict --interval` need to know of the training rows and their predictions."""
+    reference = Reference(run.summaries)
+    stored = {} if run.schema.task == "multiclass" else run.store.predictions(list(ensemble.weights), run.targets.shape)
     if stored.keys() != ensemble.weights.keys():
-        return ensemble
+        return replace(ensemble, reference=reference)
     predictions = np.sum([weight * stored[id_] for id_, weight in ensemble.weights.items()], axis=0)
-    return replace(ensemble, errors=ErrorBands.learn(run.targets, predictions))
+    if run.schema.task == "regression":
+        return replace(ensemble, reference=reference, errors=ErrorBands.learn(run.targets, predictions))
+    scores, cut = predictions[0][run.targets.fold_of[0] >= 0], ensemble.cut or 0.0
+    return replace(
+        ensemble, reference=replace(reference, flagged=Flagged(cut, int((scores >= cut).sum()), len(scores)))
+    )
 
 
 def finished_id(results: Results, start: str) -> str:

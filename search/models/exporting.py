@@ -1,21 +1,19 @@
 """What an export adds to a model folder, so that it can be used and rebuilt with the model's library.
 
-The exported script holds no second copy of how rows are read and prepared. It runs this release's own code, from an
-archive beside it, and only the call of each library's file is written out.
+The exported script holds no second copy of how rows are read and prepared. It runs this release's own code, from a
+wheel beside it, and only the call of each library's file is written out.
 """
 
 import json
 import textwrap
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, ZipFile
 
 from objectives.model.member import read_preparation
 from objectives.model.model import ModelFolder, learner_of
 from objectives.model.reproducing import reproducing_code, settings_of
+from search.models.installing import WHEEL, write_requirements, write_wheel
 from search.version import VERSION
 
-ARCHIVE = "foldsearch.zip"
-PACKAGES = ("search", "objectives", "spaces")
 SCRIPT = '''"""Predict with this folder's model, using its library's own file. foldsearch need not be installed.
 
     python predict.py rows.csv > predictions.csv
@@ -23,8 +21,8 @@ SCRIPT = '''"""Predict with this folder's model, using its library's own file. f
 From Python, import `model` from this file, and call `model.predict(frame)` or `model.predict_proba(frame)`.
 
 A library's file takes prepared numbers, not the table's cells, and its answer may have to be mapped back. The code
-that does both is in {archive}, as it was in release {version}. It needs numpy, pandas and pyarrow,
-and scikit-learn if a column holds free text.
+that does both is in {archive}, as it was in release {version}.
+requirements.txt lists what it needs.
 """
 
 import sys
@@ -58,7 +56,8 @@ def add_library_forms(path: Path, seed: int) -> None:
         (own / "reproduce.py").write_text(reproducing_code(candidate, schema, preparation, seed), encoding="utf-8")
     folder.record_checksums()
     (path / "predict.py").write_text(_script(folder))
-    _archive_source(path / ARCHIVE)
+    write_wheel(path / WHEEL)
+    write_requirements(folder)
 
 
 def _script(folder: ModelFolder) -> str:
@@ -68,11 +67,4 @@ def _script(folder: ModelFolder) -> str:
             name = f"open_{candidate.family}_{id_[:8]}"
             functions.append(f"\n\ndef {name}(folder):\n{textwrap.indent(body, '    ')}")
             openers.append(f'"{id_}": {name}')
-    return SCRIPT.format(archive=ARCHIVE, version=VERSION, functions="".join(functions), openers=", ".join(openers))
-
-
-def _archive_source(path: Path) -> None:
-    root = Path(__file__).parents[2]
-    with ZipFile(path, "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
-        for file in sorted(file for package in PACKAGES for file in (root / package).rglob("*.py")):
-            archive.write(file, file.relative_to(root))
+    return SCRIPT.format(archive=WHEEL, version=VERSION, functions="".join(functions), openers=", ".join(openers))

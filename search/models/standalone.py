@@ -3,6 +3,7 @@
 import sys
 from argparse import ArgumentParser
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,8 @@ def with_library_files(folder: Path, openers: Mapping[str, Callable[[Path], Pred
     model = ModelFolder(folder).load(trust=True)
     for member in model.members:
         if opener := openers.get(member.candidate.id):
-            member.predictor = LibraryCall(opener(folder / member.candidate.id))
+            with suppress(ModuleNotFoundError):  # Without Keras, a network's weights are run by NumPy.
+                member.predictor = LibraryCall(opener(folder / member.candidate.id))
     return model
 
 

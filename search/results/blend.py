@@ -37,8 +37,20 @@ class Blend:
 
 def blend_of_run(results: Results, metric: Metric) -> Blend | None:
     """Find it within the limits that the run's time put on its final fits."""
+    if len(results.runs) == 1 and (blend := _refitted_blend(results)):
+        return blend
     limits = results.first.store.note(NOTE) if len(results.runs) == 1 else None
     return find_blend(results, metric, BlendLimits(**(limits or {})))
+
+
+def _refitted_blend(results: Results) -> Blend | None:
+    """A refit keeps the weights of the blend that it was made from, as it keeps every other setting."""
+    weights = results.first.manifest.get("refit", {}).get("weights", {})
+    finished = {record.candidate.id for record in results.with_status("finished")} & results.kept
+    if len(weights) < 2 or not weights.keys() <= finished:
+        return None
+    blended = np.tensordot(list(weights.values()), np.stack(results.read(list(weights))), 1)
+    return Blend(weights, np.clip(blended, 0, 1) if results.targets.classes else blended)
 
 
 def find_blend(results: Results, metric: Metric | None = None, limits: BlendLimits | None = None) -> Blend | None:

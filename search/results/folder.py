@@ -12,6 +12,7 @@ import numpy as np
 
 from objectives.metrics.metric import Metric
 from objectives.metrics.names import parse_metric
+from objectives.model.drift import Summary, summarise
 from objectives.model.manifest import damaged, read_manifest
 from objectives.model.model import ModelFolder
 from objectives.table.options import TableOptions
@@ -85,6 +86,14 @@ class RunFolder:
         group, order_by, fold_column = map(self.options.get, ("group", "order_by", "fold_column"))
         told = TableOptions(group=group, order_by=order_by, fold_column=fold_column)
         return requested_split(told) or Split("shuffled", None, "it was the default when the run was made")
+
+    @property
+    def summaries(self) -> list[Summary]:
+        """Format 1 has none, so its sample of rows stands in, if it kept one."""
+        if "summaries" in self.manifest:
+            return [Summary(**summary) for summary in self.manifest["summaries"]]
+        sample = self.sample()
+        return summarise(sample[1], self.schema) if sample else []
 
     def comparison(self) -> Comparison | None:
         y, shuffled, strict = (self.store.array(f"comparison_{name}") for name in ("y", "shuffled", "strict"))

@@ -29,7 +29,7 @@ def headline(board: Leaderboard) -> str:
 
 def remarks(board: Leaderboard) -> list[str]:
     """What stands beside the ranking, a sentence or two each."""
-    lines = []
+    lines = [_against_the_old(board, board.refit)] if board.refit else []
     if board.holdout:
         lines.append(
             f"Holdout: {figure(board.holdout['score'])} on {board.holdout['rows']:,} rows{_rates(board.holdout)}."
@@ -83,6 +83,19 @@ def _dropped_tables(board: Leaderboard, top: int | None) -> list[list[list[str]]
         for one in (board.dropped if top is None else ())
     ]
     return [[["dropped", "family", "folds fitted", "why", "parameters"], *rows]] if rows else []
+
+
+def _against_the_old(board: Leaderboard, old: dict[str, Any]) -> str:
+    score = board.blend["score"] if board.blend and board.recommended == "blend" else board.candidates[0].score
+    line = (
+        f"Refit of {old['run']}: {board.metric} in cross-validation was {figure(old['score'])} on {old['rows']:,} "
+        f"rows, and is now {figure(score)} on {board.rows:,}."
+    )
+    if (cut := board.ensembles[board.recommended].cut) is not None:
+        line += f" The decision threshold was {figure(old['cut'])}, and is now {figure(cut)}."
+    if old["split"] != board.split["kind"]:
+        line += f" The folds were {old['split']} and are now {board.split['kind']}, which itself moves the score."
+    return line
 
 
 def as_table(board: Leaderboard, top: int | None) -> str:

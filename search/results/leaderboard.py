@@ -80,6 +80,8 @@ class Leaderboard:
     holdout: dict[str, Any] | None = None
     segments: list[dict[str, Any]] = field(default_factory=list)
     """These are the recommended model's scores for each value of the columns of `--by`."""
+    refit: dict[str, Any] | None = None
+    """For a refit, this has the run that it was made from, with that model's score, cut and rows."""
     candidates: list[Row] = field(default_factory=list)
     dropped: list[dict[str, Any]] = field(default_factory=list)
 
@@ -198,6 +200,7 @@ def _judged(results: Results, metric: Metric, ranked: Sequence[Record]) -> dict[
         "cheapest_tied": min((row for row in rows if row.tied), key=lambda row: row.seconds, default=rows[0]).id,
         "holdout": holdout,
         "given_baseline": _given_baseline(results, rows, estimates.gain),
+        "refit": refit if (refit := results.first.manifest.get("refit")) and refit["metric"] == metric.name else None,
         **beside,
     }
 
@@ -209,6 +212,8 @@ def _recommended(
     may_blend = all(run.manifest.get("may_recommend_blend") for run in results.runs)
     if not (may_blend and blend and len(blend["members"]) > 1):
         return "winner"
+    if len(results.runs) == 1 and "refit" in results.first.manifest:
+        return "blend"
     lead = metric.sign * (blend["expected"]["score"] - expected.score)
     # A noisy metric can hide a real gain, so within a standard error the smooth tie-break score decides.
     is_tied = lead > -(expected.high - expected.low) / 4

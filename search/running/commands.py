@@ -4,7 +4,7 @@ import itertools
 import math
 import shlex
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,14 +56,27 @@ def start_run(options: Options, observer: Observer, data: Any = None, started: f
     if options.out:
         check_vacant(Path(options.out))
     with _new_setup(options, observer, data, warm_up=True) as (setup, spaces, earlier):
-        _join(setup, observer)
-        path = _make_folder(options)
-        with _disk_errors(path), locked(path):
-            check_vacant(path)
-            describe_run(path, setup, spaces, from_memory=data is not None)
-            observer.say(f"Folder: {path}")
-            with RunFolder(path, write=True) as run:
-                return _search(setup, run, observer, started, earlier)
+        return begin_run(setup, spaces, observer, started, data is not None, {}, earlier)
+
+
+def begin_run(
+    setup: Setup,
+    spaces: Sequence[Space],
+    observer: Observer,
+    started: float,
+    from_memory: bool,
+    entries: Mapping[str, object],
+    earlier: EarlierRun | None = None,
+) -> Outcome:
+    """Make the folder of a search that is set up, and run it. `entries` are added to its manifest."""
+    _join(setup, observer)
+    path = _make_folder(setup.options)
+    with _disk_errors(path), locked(path):
+        check_vacant(path)
+        describe_run(path, setup, spaces, from_memory, entries)
+        observer.say(f"Folder: {path}")
+        with RunFolder(path, write=True) as run:
+            return _search(setup, run, observer, started, earlier)
 
 
 @contextmanager
@@ -77,7 +90,7 @@ def _new_setup(
         spaces = load_spaces(options.space, options.baseline)
         setup = set_up(options, spaces, data, warm_up)
         earlier = EarlierRun(run, setup, pickled_code(spaces)) if run else None
-        _state(setup, observer)
+        state_setup(setup, observer)
         if earlier:
             observer.say(earlier.fact)
             if earlier.difference is None:
@@ -98,7 +111,7 @@ def resume_run(
     run = RunFolder(path, write=True)
     with _disk_errors(path), locked(path), run:
         setup = set_up_again(run, changes, data, trust)
-        _state(setup, observer)
+        state_setup(setup, observer)
         _compare_libraries(run, observer)
         for name in changed_space_files(run):
             command = shlex.join(["python", "-m", "search", "run", "--from", str(path), "--space", name])
@@ -165,7 +178,7 @@ def _search(
     return Outcome(run.path, outputs.board)
 
 
-def _state(setup: Setup, observer: Observer) -> None:
+def state_setup(setup: Setup, observer: Observer) -> None:
     for line in (*setup.facts, *(f"Warning: {warning}" for warning in setup.warnings)):
         observer.say(line)
 

@@ -12,7 +12,7 @@ from objectives.model.model import ModelFolder, write_model
 from objectives.model.verdict import verdict
 from objectives.tasks.unit import Record
 from search.files import replacing, write_whole
-from search.models.choosing import with_errors
+from search.models.choosing import with_summaries
 from search.observer import Observer
 from search.results import blend_limits
 from search.results.blend_limits import BlendLimits
@@ -63,7 +63,7 @@ class FolderOutputs:
                 cause = causes.get(missing[0], "The time was up.")
                 self.observer.say(f"The {name} is not saved. {cause} `predict` and `export` fit it when they need it.")
             else:
-                saved[name] = with_errors(ensemble, self.run)
+                saved[name] = with_summaries(ensemble, self.run)
         wanted = {id_ for ensemble in self.board.ensembles.values() for id_ in ensemble.weights}
         members = [model for id_, model in models.items() if id_ in wanted]
         metric = saved_metric(self.setup.metric)

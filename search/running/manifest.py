@@ -12,6 +12,7 @@ import tomli_w
 
 from objectives.metrics.names import is_own
 from objectives.metrics.own import metric_file
+from objectives.model.drift import summarise
 from objectives.model.manifest import damaged
 from objectives.table.table import SavedTable, TableChanged
 from search.errors import TableMissing
@@ -29,7 +30,9 @@ OF_ONE_COMMAND = ("out", "cpus", "backend", "address", "from_run")
 """Where a command ran says nothing of where the next should."""
 
 
-def describe_run(path: Path, setup: Setup, spaces: Sequence[Space], from_memory: bool) -> None:
+def describe_run(
+    path: Path, setup: Setup, spaces: Sequence[Space], from_memory: bool, entries: Mapping[str, object]
+) -> None:
     """`spaces` are all that were asked for, with any that this command has no time for."""
     options = {name: value for name, value in setup.options.to_plain().items() if name not in OF_ONE_COMMAND}
     options |= {"data": without_secrets(options["data"])} if "data" in options else {}
@@ -45,6 +48,7 @@ def describe_run(path: Path, setup: Setup, spaces: Sequence[Space], from_memory:
         "space_files": {name: _checksum(name) for name in _space_files(options)},
         "may_recommend_blend": setup.options.strategy == "auto",
         **_table_entries(setup),
+        **entries,
     }
     write_manifest(path, manifest)
     write_whole(path / OPTIONS, tomli_w.dumps(options))
@@ -88,6 +92,7 @@ def _table_entries(setup: Setup) -> dict[str, object]:
         "ordered": setup.table.targets.ordered,
         "split": setup.table.split and vars(setup.table.split),
         "schema": setup.table.schema.to_json(),
+        "summaries": list(map(vars, summarise(setup.table.x, setup.table.schema))),
     }
 
 

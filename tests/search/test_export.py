@@ -89,7 +89,7 @@ def test_a_blends_script_runs_without_foldsearch_or_its_other_libraries(inputs, 
         "sys.modules.update(dict.fromkeys(['ray', 'optuna', 'tensorflow', 'sklearn', 'flask', 'plotly', 'psutil']))\n"
         "sys.argv.pop(0)\n"
         "runpy.run_path(sys.argv[0], run_name='__main__')\n"
-        "assert all('foldsearch.zip' in sys.modules[name].__file__ for name in ('search', 'objectives', 'spaces'))\n"
+        "assert all('.whl' in sys.modules[name].__file__ for name in ('search', 'objectives', 'spaces'))\n"
     )
     command = [sys.executable, "-I", "-c", program, folder / "predict.py", tmp_path / "new.csv"]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)

@@ -17,6 +17,8 @@ DIVERGED = f"Training diverged: the network's weights grew past {MAX_WEIGHT}. Lo
 
 
 class Mlp(Learner):
+    needed_to_predict = ()
+
     def train(self, fits: Sequence[Fit]) -> None:
         for fit in fits:
             # Overflow is how some networks diverge, and is reported as that.
