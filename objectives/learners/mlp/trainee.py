@@ -34,9 +34,9 @@ class Rows:
     def of(cls, fold: Fold, settings: Settings) -> "Rows":
         """The fold keeps only its latest rows, since a range of `clip` would otherwise fill the memory."""
         key = settings.clip, settings.bins
-        if key not in fold.cache.get(cls, {}):
-            fold.cache[cls] = {key: cls._build(fold, Inputs.learn(fold.x, *key) if any(key) else None)}
-        return fold.cache[cls][key]
+        if key not in fold.cache.get("rows", {}):
+            fold.cache["rows"] = {key: cls._build(fold, Inputs.learn(fold.x, *key) if any(key) else None)}
+        return fold.cache["rows"][key]
 
     @classmethod
     def _build(cls, fold: Fold, inputs: Inputs | None) -> "Rows":
