@@ -14,6 +14,7 @@ from objectives.tasks.unit import Record
 from objectives.wording import counted
 from search.results.folder import CODE, RunFolder, saved_models
 from search.results.results import rank_key
+from search.running.baseline import baseline_of
 from search.running.options import GRIDS
 from search.running.setup import Setup
 from search.strategies.history import UNFINISHED
@@ -55,6 +56,9 @@ class EarlierRun:
         for record in sorted((one for one in self.records if one.score), key=lambda one: rank_key(metric, one)):
             if len(leaders) < MOST_LEADERS and (space := self._space_of(record.candidate)):
                 leaders.setdefault(record.recipe, (space, record.candidate.without(space.family.stop)))
+        if self.setup.baseline and self.setup.options.strategy not in GRIDS:
+            # Racing the baseline's own recipe could replace its finished result with a dropped one.
+            leaders.pop(baseline_of(self.setup.baseline).without(self.setup.baseline.family.stop).id, None)
         return list(leaders.values())
 
     def results(self) -> Iterator[list[Record]]:

@@ -25,6 +25,8 @@ from search.strategies.history import History
 
 THINNINGS = 20
 """Predictions are thinned each time a twentieth of the disk budget has been written, and leave that much room."""
+MOST_SECONDS_FOR_A_RACES_BLEND = 3.0
+"""A race is run for its winner, and after so few fits the blend's final fits would be a large part of the wait."""
 
 
 class FolderOutputs:
@@ -34,6 +36,7 @@ class FolderOutputs:
     def __init__(self, setup: Setup, run: RunFolder, observer: Observer) -> None:
         self.setup, self.run, self.observer = setup, run, observer
         self.bytes_since_thinning = 0
+        self.why_not_fitted = "The time was up."
 
     def history(self) -> History:
         def predictions(id_: str) -> np.ndarray | None:
@@ -54,13 +57,23 @@ class FolderOutputs:
         write_whole(self.run.path / LEADERBOARD, as_csv(self.board, None))
         cache_leaderboard(self.run, self.board)
         ids = dict.fromkeys(id_ for ensemble in self.board.ensembles.values() for id_ in ensemble.weights)
-        return [results.records[id_] for id_ in ids]
+        members = [results.records[id_] for id_ in ids]
+        if self._can_wait(members[1:]):
+            self.why_not_fitted = "A race does not wait for it."
+            return members[:1]
+        return members
+
+    def _can_wait(self, members: Sequence[Record]) -> bool:
+        """Members of the blend can be fitted later only if the table can be read again."""
+        seconds = sum(BlendLimits().cost(record, self.setup.table.targets) for record in members) / self.setup.workers
+        is_race = self.setup.options.strategy == "race" and not self.run.manifest.get("from_memory")
+        return is_race and seconds > MOST_SECONDS_FOR_A_RACES_BLEND
 
     def save(self, models: Mapping[str, Trained], causes: Mapping[str, str]) -> None:
         saved = {}
         for name, ensemble in self.board.ensembles.items():
             if missing := [id_ for id_ in ensemble.weights if id_ not in models]:
-                cause = causes.get(missing[0], "The time was up.")
+                cause = causes.get(missing[0], self.why_not_fitted)
                 self.observer.say(f"The {name} is not saved. {cause} `predict` and `export` fit it when they need it.")
             else:
                 saved[name] = with_summaries(ensemble, self.run)

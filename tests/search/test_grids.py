@@ -12,6 +12,7 @@ from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier
 
 import search
+from search.jobs.upload import Upload
 from search.observer import Observer
 from search.results.edges import edges
 from search.results.folder import RunFolder
@@ -88,6 +89,22 @@ def test_a_race_lists_its_dropped_and_a_grid_completes_them(run, whole, cli):
     assert not completed.summary.dropped
     with pytest.raises(search.InputError, match="only between grid and race"):
         race.resume(strategy="auto", progress=False)
+
+
+def test_a_race_leaves_a_slow_blend_until_it_is_wanted(run, table, monkeypatch):
+    monkeypatch.setattr("search.running.finish.MOST_SECONDS_FOR_A_RACES_BLEND", 0.0)
+    race, said = run(search.Space("tree", {"max_depth": 8, "min_samples_leaf": [9, 10, 11, 12]}), strategy="race")
+    assert "The blend is not saved. A race does not wait for it." in said
+    assert not race.predict(table, "blend").equals(race.predict(table, "winner"))
+
+
+def test_a_job_is_sent_the_earlier_run_and_the_baseline(narrow, space_file, tmp_path):
+    given = {"from": narrow.folder, "space": space_file("lightgbm", **WIDER), "baseline": space_file("tree")}
+    shutil.unpack_archive(Upload("job", tmp_path, Observer()).for_run(given), tmp_path / "job")
+    options = Options.of({"config": tmp_path / "job" / "order.toml"})
+    assert all(Path(name).is_relative_to(tmp_path / "job") for name in (options.from_run, options.baseline))
+    explain_run(options, listener := Listener())
+    assert "has finished 6 candidates" in listener.text and "Baseline:" in listener.text
 
 
 def test_a_long_grid_says_what_a_race_would_save(run, monkeypatch):
