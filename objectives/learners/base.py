@@ -13,6 +13,8 @@ import numpy as np
 from objectives.targets import Task
 from spaces.family import Family
 
+TIMED_ROWS = 500
+
 
 @dataclass(frozen=True, eq=False)
 class Fold:
@@ -44,9 +46,13 @@ class Fit:
     save_to: Path | None = None
     """If set, the learner saves in this folder the model as it was at `best_stop`."""
     go_on: Callable[["Fit"], bool] = lambda fit: True
+    is_timed: bool = False
+    """Whether to measure what a prediction costs. One fold is enough for that."""
 
     scores: dict[int, np.ndarray] = field(default_factory=dict)
     seconds: dict[int, float] = field(default_factory=dict)
+    row_seconds: dict[int, float] = field(default_factory=dict)
+    """This is the CPU time of predicting one row of a batch, at each stop."""
     best_stop: int = 0
     """The latest stop that was reached, unless `go_on` names a better one."""
     failure: str | None = None
@@ -55,6 +61,17 @@ class Fit:
     def restart_clock(self) -> None:
         """After work that many fits share, such as binning or compiling: it is no one candidate's cost."""
         self.started = time.perf_counter()
+
+    def time_predictions(self, predict: Callable[[np.ndarray], object], by_trees: bool = False) -> None:
+        """Time the model of the last stop. If its stops count trees, each costs its share; otherwise the same."""
+        if not (self.is_timed and self.scores):
+            return
+        rows, last, times = self.fold.held_x[:TIMED_ROWS], max(self.scores), []
+        for _ in range(2):  # The first call may also load code.
+            started = time.process_time()
+            predict(rows)
+            times.append(time.process_time() - started)
+        self.row_seconds = {stop: min(times) / len(rows) * (stop / last if by_trees else 1) for stop in self.scores}
 
     def reach(self, stop: int, scores: np.ndarray, seconds: float | None = None) -> bool:
         """Take the held rows' scores at a stop, and say whether later stops are still wanted.

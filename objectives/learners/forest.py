@@ -27,6 +27,7 @@ class Grown(NamedTuple):
     tree: Any
     held_outputs: np.ndarray
     seconds: float
+    predicting_seconds: float
 
 
 class Tally:
@@ -37,10 +38,12 @@ class Tally:
         self.depth = fit.params.get("max_depth") or NO_LIMIT
         self.total = np.zeros((len(fit.fold.held_x), len(present) or 1))
         self.kept: list[Any] = []
+        self.predicting_seconds = 0.0
 
     def add(self, grown: Grown) -> None:
         self.total += grown.held_outputs
         self.seconds += grown.seconds
+        self.predicting_seconds += grown.predicting_seconds
         if self.fit.save_to:
             self.kept.append(grown.tree)
 
@@ -48,6 +51,7 @@ class Tally:
         fit, task, classes = self.fit, self.fit.fold.task, self.fit.fold.classes
         if trees not in fit.stops:
             return True
+        fit.row_seconds[trees] = self.predicting_seconds / len(self.total)
         goes_on = fit.reach(trees, as_scores(self.total / trees, self.present, task, classes), self.seconds)
         if fit.save_to and fit.best_stop == trees:
             Trees(task, classes, self.present, self.kept, impurity_importances(self.kept)).save(fit.save_to)
@@ -122,7 +126,8 @@ def _at_each_depth(grower: Direct | Plain, held_x: np.ndarray, depths: list[int]
         if limited is shallower:
             trees.append(trees[-1])
             continue
-        started = time.perf_counter()
+        started = time.thread_time()
         outputs = limited.tree.predict(held_x)
-        trees.append(Grown(limited.tree, outputs, limited.seconds + time.perf_counter() - started))
+        predicting = time.thread_time() - started
+        trees.append(Grown(limited.tree, outputs, limited.seconds + predicting, predicting))
     return trees

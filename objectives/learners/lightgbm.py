@@ -114,6 +114,7 @@ def _grow(fit: Fit) -> None:
         scores = _held_scores(booster)
         if not fit.reach(stop, _link(fold.task, scores) if loss else probabilities(fold.task, scores)):
             break
+    fit.time_predictions(lambda rows: booster.predict(rows, num_threads=1), by_trees=True)
     if fit.save_to:
         (fit.save_to / MODEL_FILE).write_text(booster.model_to_string(num_iteration=fit.best_stop))
 

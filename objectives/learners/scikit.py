@@ -81,18 +81,20 @@ class OneFit(Learner):
             import_module(module)  # before a fit's clock starts
         for fit in fits:
             with quietly(fit.threads), attempt(fit):
-                fit.reach(fit.stops[-1], self._scores(fit))
+                self._train(fit)
 
-    def _scores(self, fit: Fit) -> np.ndarray:
+    def _train(self, fit: Fit) -> None:
         fold = fit.fold
         present = classes_in(fold.y, fold.task)
         if len(present) == 1 and not fit.save_to:
             # The early blocks of an ordered table can hold one class, which these libraries refuse.
-            return as_scores(np.ones((len(fold.held_x), 1)), present, fold.task, fold.classes)
+            fit.reach(fit.stops[-1], as_scores(np.ones((len(fold.held_x), 1)), present, fold.task, fold.classes))
+            return
         model = self.fit(fit, present)
         if fit.save_to:
             model.save(fit.save_to)
-        return model.predict(fold.held_x)
+        fit.reach(fit.stops[-1], model.predict(fold.held_x))
+        fit.time_predictions(model.predict)
 
 
 def classes_in(y: np.ndarray, task: Task) -> np.ndarray:

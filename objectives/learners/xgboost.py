@@ -32,6 +32,7 @@ class XGBoost(Learner):
                 for fit in answered:
                     for stop in fit.stops:
                         fit.reach(stop, deepest.scores[stop], deepest.seconds[stop])
+                    fit.row_seconds = deepest.row_seconds
 
     def load(self, folder: Path, task: Task, classes: int) -> Predictor:
         return Trees(xgboost.Booster(model_file=bytearray((folder / MODEL_FILE).read_bytes())))
@@ -98,6 +99,7 @@ def _grow(fit: Fit) -> xgboost.Booster:
         grown = stop
         if not fit.reach(stop, probabilities(fold.task, booster.predict(held, validate_features=False))):
             break
+    fit.time_predictions(Trees(booster).predict, by_trees=True)
     return booster
 
 

@@ -122,4 +122,5 @@ def unscored_record(targets: Targets, request: Request, fitted: FoldPredictions,
         early=float(first[stop].steering) if first else None,
         predictions=predictions,
         splits=tuple(sorted(fitted.scores)),
+        row_seconds=fitted.row_seconds.get(stop),
     )

@@ -15,6 +15,7 @@ from objectives.prepare.monotone import with_constraints
 from objectives.prepare.preparation import Preparation
 from objectives.prepare.restoring import train_restoring
 from objectives.table.table import Table
+from objectives.tasks.evidence import race_order
 from objectives.tasks.folds import Folds, Prepared
 from objectives.tasks.unit import FinalFit, FoldPredictions, Request
 from spaces.candidate import Candidate
@@ -71,6 +72,7 @@ class Fitter:
     ) -> None:
         """The requests are of one family. Each one's predictions are joined to those beside it."""
         family = self.families[pairs[0][0].recipe.family]
+        is_timed = split == race_order(self.folds.table.targets)[-1]  # Only those that finish get this far.
         started: list[tuple[Request, FoldPredictions, Prepared, Fit]] = []
         for request, fitted in pairs:
             # After a failure, only the stops before it can still finish.
@@ -84,14 +86,16 @@ class Fitter:
             except Exception as error:
                 fitted.join(FoldPredictions({split: {}}, failure=describe(error)))
                 continue
-            fit = Fit(params, stops, prepared.fold, self.seed, threads, save_to, partial(go_on, prepared))
+            fit = Fit(params, stops, prepared.fold, self.seed, threads, save_to, partial(go_on, prepared), is_timed)
             started.append((request, fitted, prepared, fit))
         if not started:
             return
         tuned = train_restoring(learner_for(family), [(fit, prepared.preparation) for *_, prepared, fit in started])
         for (request, fitted, prepared, fit), by_stop in zip(started, tuned, strict=True):
             scores = {stop: prepared.restore(scores, by_stop[stop]) for stop, scores in fit.scores.items()}
-            fitted.join(FoldPredictions({split: scores}, {split: fit.seconds}, fit.failure))
+            fitted.join(
+                FoldPredictions({split: scores}, {split: fit.seconds}, fit.failure, row_seconds=fit.row_seconds)
+            )
             if save_to and not fit.failure:
                 fitted.model = Trained.collect(request.candidates[fit.best_stop], by_stop[fit.best_stop], save_to)
 

@@ -53,11 +53,14 @@ class FoldPredictions:
     evidence: dict[int, dict[int, Evidence]] = field(default_factory=dict)
     model: Trained | None = None
     """Where the run has a single split, the fitted model is kept, so that it needs no final fit."""
+    row_seconds: dict[int, float] = field(default_factory=dict)
+    """This is by stop alone, since one split is timed."""
 
     def join(self, other: "FoldPredictions") -> None:
         self.scores |= other.scores
         self.seconds |= other.seconds
         self.evidence |= other.evidence
+        self.row_seconds |= other.row_seconds
         self.failure, self.model = self.failure or other.failure, self.model or other.model
 
     @property
@@ -89,6 +92,8 @@ class Record:
     """Seconds into the run."""
     splits: tuple[int, ...] = ()
     """The splits that a dropped candidate was fitted on. A later command fits only the others."""
+    row_seconds: float | None = None
+    """This is the CPU time in which its model predicts one row of a batch."""
 
     @property
     def scored(self) -> Score:

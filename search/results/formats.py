@@ -44,6 +44,7 @@ def remarks(board: Leaderboard) -> list[str]:
         lines.append(
             f"Statistically tied with the best: {counted(len(tied) - 1, 'other candidate')}. "
             + ("The best is also the cheapest." if cheapest.rank == 1 else f"The cheapest is {about}.")
+            + "".join(_quickest(row) for row in tied if row.id == board.quickest_tied)
         )
     if board.blend and len(board.blend["members"]) > 1:
         families = ", ".join(dict.fromkeys(member["family"] for member in board.blend["members"]))
@@ -83,6 +84,10 @@ def _dropped_tables(board: Leaderboard, top: int | None) -> list[list[list[str]]
         for one in (board.dropped if top is None else ())
     ]
     return [[["dropped", "family", "folds fitted", "why", "parameters"], *rows]] if rows else []
+
+
+def _quickest(row: Row) -> str:
+    return f" The quickest to predict is {row.id} ({row.family}, rank {row.rank}, {row.predict_us:g} us a row)."
 
 
 def _against_the_old(board: Leaderboard, old: dict[str, Any]) -> str:
@@ -147,6 +152,7 @@ def flat_row(row: Row) -> dict[str, Any]:
         **own,
         **row.metrics,
         "seconds": row.seconds,
+        "predict_us": row.predict_us,
         **{f"param_{name}": value for name, value in row.params.items()},
     }
 
@@ -183,7 +189,8 @@ def table_cells(board: Leaderboard, top: int | None) -> Sequence[list[str]]:
         name for row in board.candidates[:1] for name in row.metrics if name != board.metric or row.cut is not None
     ]
     cut = ["cut"] if board.task == "binary" else []
-    cells = [["rank", "id", "family", "score", "95% interval", "tied", *cut, *others, "seconds", "parameters"]]
+    costs = ["seconds", "predict_us"]
+    cells = [["rank", "id", "family", "score", "95% interval", "tied", *cut, *others, *costs, "parameters"]]
     baseline = board.given_baseline or {}
     for row in (row for row in board.candidates if top is None or row.rank <= top or row.id == baseline.get("id")):
         name = f"[baseline: {baseline['name']}] " if row.id == baseline.get("id") else ""
@@ -191,5 +198,6 @@ def table_cells(board: Leaderboard, top: int | None) -> Sequence[list[str]]:
         figures = [figure(value) for value in (*[row.cut] * len(cut), *(row.metrics[name] for name in others))]
         tied = "marked" if row.marked else {True: "yes", False: "no", None: ""}[row.tied]
         about = [str(row.rank), row.id, row.family, figure(row.score), interval, tied]
-        cells.append([*about, *figures, f"{row.seconds:.2f}", name + parameters(row.params)])
+        predict_us = "" if row.predict_us is None else f"{row.predict_us:g}"
+        cells.append([*about, *figures, f"{row.seconds:.2f}", predict_us, name + parameters(row.params)])
     return cells

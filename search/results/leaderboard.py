@@ -44,6 +44,8 @@ class Row:
     marked: bool
     folds: list[float | None]
     recipe: str
+    predict_us: float | None = None
+    """This is the CPU time, in microseconds, in which its model predicts one row of a batch."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ class Leaderboard:
     """The score to expect on the rows that `split["other"]` names."""
     model_cut: float | None = None
     cheapest_tied: str | None = None
+    quickest_tied: str | None = None
     baseline: dict[str, Any] | None = None
     """The score of no skill."""
     given_baseline: dict[str, Any] | None = None
@@ -198,6 +201,7 @@ def _judged(results: Results, metric: Metric, ranked: Sequence[Record]) -> dict[
         "expected_otherwise": under_the_other_split(results.first, metric, expected["score"]),
         "model_cut": cut,
         "cheapest_tied": min((row for row in rows if row.tied), key=lambda row: row.seconds, default=rows[0]).id,
+        "quickest_tied": _quickest_tied(rows),
         "holdout": holdout,
         "given_baseline": _given_baseline(results, rows, estimates.gain),
         "refit": refit if (refit := results.first.manifest.get("refit")) and refit["metric"] == metric.name else None,
@@ -235,7 +239,13 @@ def _row(rank: int, record: Record, interval: tuple[float, float, bool] | None) 
     candidate, score = record.candidate, record.scored
     low, high, tied = interval or (None, None, None)
     about = (rank, candidate.id, candidate.family, dict(candidate.params), score.value, low, high, tied)
-    return Row(*about, score.cut, score.metrics, record.seconds, score.marked, score.by_fold, record.recipe)
+    predict_us = None if record.row_seconds is None else float(f"{1e6 * record.row_seconds:.3g}")
+    return Row(*about, score.cut, score.metrics, record.seconds, score.marked, score.by_fold, record.recipe, predict_us)
+
+
+def _quickest_tied(rows: Sequence[Row]) -> str | None:
+    timed = [(row.predict_us, row.rank, row.id) for row in rows if row.tied and row.predict_us is not None]
+    return min(timed)[2] if timed else None
 
 
 def _beside(results: Results, metric: Metric) -> dict[str, Any]:

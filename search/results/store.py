@@ -27,6 +27,7 @@ CREATE TABLE IF NOT EXISTS records (
 CREATE TABLE IF NOT EXISTS predictions (id TEXT PRIMARY KEY, dtype TEXT, content BLOB);
 CREATE TABLE IF NOT EXISTS arrays (name TEXT PRIMARY KEY, content BLOB);
 CREATE TABLE IF NOT EXISTS partial_fits (id TEXT PRIMARY KEY, splits TEXT);
+CREATE TABLE IF NOT EXISTS row_seconds (id TEXT PRIMARY KEY, seconds REAL);
 CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, content TEXT);
 """
 READ = """'[' || params || ',' || coalesce(score, 'null') || ']',
@@ -86,12 +87,14 @@ class Store:
             (name, values.dtype.str, part) for id_, values in predicted for name, part in _parts(id_, values.tobytes())
         ]
         partial = [(one.candidate.id, json.dumps(one.splits)) for one in records if one.splits]
+        timed = [(one.candidate.id, one.row_seconds) for one in records if one.row_seconds is not None]
         self.writer.write(
             ("INSERT OR REPLACE INTO records VALUES (?,?,?,?,?,?,?,?,?,?,?,?)", [_row(one, sign) for one in records]),
             # A reader may still want the predictions that are replaced, so for now they lose only their id.
             (f"UPDATE predictions SET id = NULL WHERE id {PARTS_OF}", [(id_,) for id_, _ in predicted]),
             ("INSERT OR REPLACE INTO predictions VALUES (?,?,?)", parts),
             ("INSERT OR REPLACE INTO partial_fits VALUES (?,?)", partial),
+            ("INSERT OR REPLACE INTO row_seconds VALUES (?,?)", timed),
         )
 
     def thin(self, most: int) -> None:
@@ -108,9 +111,10 @@ class Store:
     def records(self) -> list[Record]:
         """Return them in the order that they arrived, without predictions."""
         rows = self.db.rows(f"SELECT {READ} FROM records ORDER BY rowid")
+        timed = dict(self.db.rows("SELECT id, seconds FROM row_seconds") if "row_seconds" in self._tables() else [])
         with self._decoding():
             parsed = json.loads(f"[{','.join(row[0] for row in rows)}]")  # twice as quick as row by row
-            return [_record(*own, *row[1:]) for own, row in zip(parsed, rows, strict=True)]
+            return [_record(*own, *row[1:], timed.get(row[1])) for own, row in zip(parsed, rows, strict=True)]
 
     def records_with_splits(self) -> list[Record]:
         """Each dropped one also says which splits it was fitted on. Format 1 did not store that."""
@@ -255,7 +259,6 @@ def _record(
 ) -> Record:
     candidate = Candidate(family, params)
     vars(candidate)["id"] = id_  # spares hashing it again
-    early, cause, worker, ended = rest
-    return Record(
-        candidate, recipe, status, seconds, _score(**score) if score else None, early, cause, None, worker, ended
-    )
+    early, cause, worker, ended, row_seconds = rest
+    scored = _score(**score) if score else None
+    return Record(candidate, recipe, status, seconds, scored, early, cause, None, worker, ended, (), row_seconds)

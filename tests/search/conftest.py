@@ -19,8 +19,8 @@ def ranking(board):
 
     def ranking(*args):
         found = board(*args)
-        rows = [{**row, "seconds": None} for row in found["candidates"]]
-        return {**found, "candidates": rows, "cheapest_tied": None}
+        rows = [{**row, "seconds": None, "predict_us": None} for row in found["candidates"]]
+        return {**found, "candidates": rows, "cheapest_tied": None, "quickest_tied": None}
 
     return ranking
 

@@ -54,3 +54,16 @@ def test_one_row_gets_the_batchs_answer_without_the_full_reader(family, classes,
     single = pd.concat(map(model.predictions, records[:30]), ignore_index=True)
     pd.testing.assert_frame_equal(single, expected[:30], check_exact=True)
     assert model.predict(records[:3]).tolist() == expected.prediction[:3].tolist()
+
+
+def test_every_family_has_a_cost_of_predicting_that_grows_with_its_trees(churn, tmp_path):
+    trees = {"n_estimators": [2, 40], "max_depth": [2, 3]}
+    spaces = [*(Space(family, trees) for family in ("xgboost", "lightgbm", "forest")), Space("logistic")]
+    options = {"folds": 2, "cpus": 1, "backend": "inline", "progress": False}
+    found = search.load(search.run(churn / "train.csv", "status", space=spaces, out=tmp_path, **options).folder)
+    board = found.rank_by("roc_auc").leaderboard
+    assert len(board) == 13 and (board.predict_us > 0).all()
+    costs = board.groupby(["family", "param_max_depth", "param_n_estimators"]).predict_us.sum().unstack()
+    assert (costs[40] > costs[2]).all()
+    tied = found.leaderboard.query("tied").set_index("id")
+    assert tied.predict_us[found.summary.quickest_tied] == tied.predict_us.min()

@@ -54,4 +54,5 @@ def _train(fit: Fit) -> None:
         if fit.save_to and fit.best_stop == stop:
             network.save(fit.save_to)
         if not goes_on:
+            fit.time_predictions(network.predict)
             return
