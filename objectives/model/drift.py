@@ -6,7 +6,7 @@ false alarms.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -40,15 +40,22 @@ class Summary:
     """Each is a category's position and its count."""
     singles: int = 0
     """Categories that came once show how often a new row will bring a new one."""
+    weighted: "Summary | None" = None
+    """After `--weight`, new rows may be like the rows as they were given or as they were counted. Either is right."""
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> "Summary":
+        return cls(**{**saved, "weighted": cls.from_json(saved["weighted"]) if saved.get("weighted") else None})
 
 
 @dataclass(frozen=True)
 class Flagged:
-    """This counts the rows whose probability is at or above a decision threshold."""
+    """This gives the share of rows whose probability is at or above a decision threshold."""
 
     cut: float
-    count: int = 0
-    rows: int = 0
+    shares: list[float]
+    """With `--weight` there are two: by rows, and by weight."""
+    rows: int
 
 
 @dataclass(frozen=True)
@@ -62,12 +69,16 @@ class Reference:
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Reference":
         flagged = Flagged(**saved["flagged"]) if saved.get("flagged") else None
-        return cls([Summary(**summary) for summary in saved.get("summaries", ())], flagged)
+        return cls(list(map(Summary.from_json, saved.get("summaries", ()))), flagged)
 
 
-def summarise(x: np.ndarray, schema: Schema) -> list[Summary]:
-    rows = np.random.default_rng(0).choice(len(x), min(len(x), _sample_rows(schema)), replace=False)
-    return list(map(_summary, schema.features, x[rows].T))
+def summarise(x: np.ndarray, schema: Schema, weights: np.ndarray | None = None) -> list[Summary]:
+    random, count = np.random.default_rng(0), min(len(x), _sample_rows(schema))
+    plain = list(map(_summary, schema.features, x[random.choice(len(x), count, replace=False)].T))
+    if weights is None:
+        return plain
+    weighted = map(_summary, schema.features, x[random.choice(len(x), count, p=weights / weights.sum())].T)
+    return [replace(own, weighted=other) for own, other in zip(plain, weighted, strict=True)]
 
 
 def _sample_rows(schema: Schema) -> int:
@@ -109,7 +120,9 @@ class ColumnDrift:
         surprise = math.log(2 * len(self.schema.features) / CHANCE)
         changes: dict[str, str] = {}
         for feature, summary, cells in zip(self.schema.features, self.summaries, self.sample.T, strict=False):
-            if change := _change(feature, summary, cells[~np.isnan(cells)], len(cells), surprise):
+            values, forms = cells[~np.isnan(cells)], filter(None, (summary, summary.weighted))
+            found = [_change(feature, form, values, len(cells), surprise) for form in forms]
+            if all(found) and (change := found[0]):
                 changes.setdefault(quoted(feature.column), change)
         notes = [f"Drift: {column} {change}." for column, change in list(changes.items())[:MOST_NAMED]]
         others = list(changes)[MOST_NAMED:]
@@ -134,13 +147,14 @@ class Drift:
 
 
 def _flagged_notes(expected: Flagged, flagged: int, rows: int) -> list[str]:
-    then, now = expected.count / expected.rows, flagged / max(rows, 1)
-    odds = sorted((then * (1 - now), now * (1 - then)))
-    is_large = odds[1] > LARGE_ODDS_RATIO * odds[0]
-    if rows < LEAST_ROWS or not is_large or _surprise(then, expected.rows, now, rows) < math.log(2 / CHANCE):
-        return []
+    now = flagged / max(rows, 1)
+    for then in expected.shares:
+        odds = sorted((then * (1 - now), now * (1 - then)))
+        is_large = odds[1] > LARGE_ODDS_RATIO * odds[0]
+        if rows < LEAST_ROWS or not is_large or _surprise(then, expected.rows, now, rows) < math.log(2 / CHANCE):
+            return []
     return [
-        f"Drift: the model flags {now:.1%} of these rows, against {then:.1%} in training. "
+        f"Drift: the model flags {now:.1%} of these rows, against {expected.shares[-1]:.1%} in training. "
         "Check the columns or, if the rows have really changed, use `refit`."
     ]
 

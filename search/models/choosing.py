@@ -138,10 +138,11 @@ def with_summaries(ensemble: Ensemble, run: RunFolder) -> Ensemble:
     predictions = np.sum([weight * stored[id_] for id_, weight in ensemble.weights.items()], axis=0)
     if run.schema.task == "regression":
         return replace(ensemble, reference=reference, errors=ErrorBands.learn(run.targets, predictions))
-    scores, cut = predictions[0][run.targets.fold_of[0] >= 0], ensemble.cut or 0.0
-    return replace(
-        ensemble, reference=replace(reference, flagged=Flagged(cut, int((scores >= cut).sum()), len(scores)))
-    )
+    scored, cut, weights = run.targets.fold_of[0] >= 0, ensemble.cut or 0.0, run.targets.weights
+    is_flagged = predictions[0][scored] >= cut
+    shares = [is_flagged.mean(), *([] if weights is None else [np.average(is_flagged, weights=weights[scored])])]
+    flagged = Flagged(cut, list(map(float, shares)), len(is_flagged))
+    return replace(ensemble, reference=replace(reference, flagged=flagged))
 
 
 def finished_id(results: Results, start: str) -> str:

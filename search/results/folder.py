@@ -91,7 +91,7 @@ class RunFolder:
     def summaries(self) -> list[Summary]:
         """Format 1 has none, so its sample of rows stands in, if it kept one."""
         if "summaries" in self.manifest:
-            return [Summary(**summary) for summary in self.manifest["summaries"]]
+            return list(map(Summary.from_json, self.manifest["summaries"]))
         sample = self.sample()
         return summarise(sample[1], self.schema) if sample else []
 

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from datetime import UTC, datetime
 from itertools import takewhile
 from pathlib import Path
@@ -92,7 +93,7 @@ def _table_entries(setup: Setup) -> dict[str, object]:
         "ordered": setup.table.targets.ordered,
         "split": setup.table.split and vars(setup.table.split),
         "schema": setup.table.schema.to_json(),
-        "summaries": list(map(vars, summarise(setup.table.x, setup.table.schema))),
+        "summaries": list(map(asdict, summarise(setup.table.x, setup.table.schema, setup.table.targets.weights))),
     }
 
 

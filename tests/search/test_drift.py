@@ -64,3 +64,11 @@ def test_the_command_names_cents_and_the_share_of_flagged_rows(exported, cli, tm
     assert "'amount' has moved" in said and "the model flags" in said
     saved = json.loads((exported / "model.json").read_text())["models"]["winner"]["reference"]
     assert max(len(summary["quantiles"]) for summary in saved["summaries"]) < 20
+
+
+def test_after_weights_both_the_sample_and_its_population_pass(tmp_path):
+    table, space = payments(0, 6000), Space("lightgbm", {"n_estimators": 20})
+    sample = table[table.fraud | (table.index % 15 == 0)].assign(weight=lambda rows: np.where(rows.fraud, 1, 15))
+    options = {"folds": 2, "cpus": 1, "backend": "inline", "progress": False, "weight": "weight", "metric": "f1"}
+    found = search.run(sample, "fraud", space=space, out=tmp_path, **options)
+    assert drift(found.predict, sample) == drift(found.predict, payments(1, 5000)) == []
