@@ -8,6 +8,9 @@ import numpy as np
 from objectives.learners.base import Fold
 from objectives.targets import Task
 
+FEW_ROWS = 64
+"""Up to this many, waking other threads takes longer than predicting."""
+
 Loss = Callable[[Fold, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 

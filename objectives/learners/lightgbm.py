@@ -11,7 +11,14 @@ import numpy as np
 
 from objectives.learners.arrays import softmax
 from objectives.learners.base import Fit, Fold, Learner, Predictor, attempt
-from objectives.learners.boosting import constructor_code, on_fold, own_loss, probabilities, refuse_with_constraints
+from objectives.learners.boosting import (
+    FEW_ROWS,
+    constructor_code,
+    on_fold,
+    own_loss,
+    probabilities,
+    refuse_with_constraints,
+)
 from objectives.targets import Task
 from spaces.family import names
 
@@ -69,7 +76,7 @@ class Trees(Predictor):
         self.booster, self.task = booster, task
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        scores = self.booster.predict(x)
+        scores = self.booster.predict(x, num_threads=1 if len(x) <= FEW_ROWS else 0)
         return _link(self.task, scores) if _has_own_loss(self.booster) else scores
 
     def contributions(self, x: np.ndarray) -> np.ndarray | None:

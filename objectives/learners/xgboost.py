@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,14 @@ import numpy as np
 import xgboost
 
 from objectives.learners.base import Fit, Fold, Learner, Predictor, attempt
-from objectives.learners.boosting import constructor_code, on_fold, own_loss, probabilities, refuse_with_constraints
+from objectives.learners.boosting import (
+    FEW_ROWS,
+    constructor_code,
+    on_fold,
+    own_loss,
+    probabilities,
+    refuse_with_constraints,
+)
 from objectives.learners.xgboost_depths import HISTOGRAM, deepest_first, depth_limit, shares_depths
 from objectives.private.xgboost import add_tree_unchecked
 from objectives.targets import Task
@@ -50,7 +58,15 @@ class Trees(Predictor):
         self.booster = booster
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        return self.booster.inplace_predict(x, validate_features=False)
+        booster = self._on_one_thread if len(x) <= FEW_ROWS else self.booster
+        return booster.inplace_predict(x, validate_features=False)
+
+    @cached_property
+    def _on_one_thread(self) -> xgboost.Booster:
+        """This is a copy, because a server's threads may be predicting with the other at the same time."""
+        booster = self.booster.copy()
+        booster.set_param("nthread", 1)
+        return booster
 
     def contributions(self, x: np.ndarray) -> np.ndarray:
         matrix = xgboost.DMatrix(x, feature_types=self.booster.feature_types, enable_categorical=True)
@@ -99,7 +115,7 @@ def _grow(fit: Fit) -> xgboost.Booster:
         grown = stop
         if not fit.reach(stop, probabilities(fold.task, booster.predict(held, validate_features=False))):
             break
-    fit.time_predictions(Trees(booster).predict, by_trees=True)
+    fit.time_predictions(lambda rows: booster.inplace_predict(rows, validate_features=False), by_trees=True)
     return booster
 
 
