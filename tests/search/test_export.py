@@ -125,3 +125,13 @@ def test_other_rows_given_as_data_are_refused(cli, churn, space_file, tmp_path):
     search.load(folder, data=churn / "train.csv").export(tmp_path / "model")
     with pytest.raises(InputError, match="Leave out --data"):
         search.load(tmp_path / "model", data=churn / "new.csv").predict(churn / "new.csv")
+
+
+def test_the_requirements_name_only_what_the_model_needs_and_its_wheel_installs(inputs, tmp_path):
+    folder = run(inputs, "binary", Space("lightgbm", TREES), tmp_path / "run").export(tmp_path / "model")
+    lines = [line for line in (folder / "requirements.txt").read_text().splitlines() if not line.startswith("#")]
+    assert f"lightgbm=={lightgbm.__version__}" in lines
+    assert not any(line.startswith(("ray", "tensorflow", "xgboost", "scikit-learn")) for line in lines)
+    pip = [sys.executable, "-m", "pip", "install", "--no-index", "--no-compile", "--target", tmp_path / "site"]
+    subprocess.run([*pip, "--find-links", folder, lines[1]], check=True, capture_output=True)
+    assert (tmp_path / "site/search/api/model.py").is_file()
