@@ -6,7 +6,7 @@ from typing import Any
 
 PREPARE_CHOICES: Mapping[str, tuple[Any, ...]] = {
     "balance": ("none", "weights", "over", "under", "smote"),
-    "encode": ("auto", "native", "one-hot", "target"),
+    "encode": ("auto", "native", "one-hot", "target", "none"),
     "derive": ("none", "counts", "all"),
     "scale": (False, True),
     "log_skewed": (False, True),

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from objectives.prepare.training import evenly
 from objectives.targets import Targets
 from spaces.errors import InputError
 
@@ -16,7 +18,9 @@ KNOTS = 21
 LEAST_SHARE = 1 / 15
 ROWS_OUTSIDE = 10
 """A level is measured on enough neighbouring rows that about this many fall outside its interval."""
-MOST_ROWS = 100_000
+MOST_ROWS, CHECKED_ROWS = 100_000, 10_000
+LEAST_MISSES, MOST_MISSES = 0.85, 1.6
+"""As multiples of the promised misses, these are the least over all rows and the most around any prediction."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,18 @@ class ErrorBands:
         errors = _SortedErrors(predictions[0, rows].astype(float), targets.y[rows], weights[rows], non_negative)
         # Even the range of n errors covers only (n - 1) / (n + 1) of new rows.
         levels = [level for level in LEVELS if level <= (len(rows) - 1) / (len(rows) + 1)]
-        return cls(tuple(map(errors.band, levels)), non_negative)
+        return cls(tuple(map(errors.band, levels)), non_negative)._calibrated(errors)
+
+    def _calibrated(self, errors: "_SortedErrors") -> "ErrorBands":
+        """Where many rows have the same target, their intervals cover nearly all, and the others can be narrower."""
+        bands, rows = [], evenly(len(errors.y), CHECKED_ROWS)
+        for band in self.bands:
+            low, high = self.around(errors.predicted[rows], band.level)
+            covered = np.average((low <= errors.y[rows]) & (errors.y[rows] <= high), weights=errors.weights[rows])
+            stands_for = np.clip(1 - (1 - covered) / LEAST_MISSES, band.level, 1 - (1 - band.level) / MOST_MISSES)
+            bands.append(replace(band, level=float(stands_for)))
+        higher = [band for before, band in pairwise(bands) if band.level > before.level]
+        return replace(self, bands=(bands[0], *higher))
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "ErrorBands":
@@ -59,11 +74,11 @@ class ErrorBands:
 
     @property
     def highest_level(self) -> float:
-        return self.bands[-1].level
+        return max(level for level in LEVELS if level <= self.bands[-1].level)
 
     def around(self, predictions: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
         """Return `low` and `high`. They hold the prediction, and the interval of every lower level."""
-        reach, last_level = np.zeros((2, len(predictions))), -1.0
+        reach, last_level = np.zeros((2, len(predictions))), -1e-9
         for band in self.bands:
             share = min(1.0, (level - last_level) / (band.level - last_level))
             reach += share * np.maximum(band.reach(predictions) - reach, 0)

@@ -69,7 +69,7 @@ def prepare(training: Training, held_x: np.ndarray, classes: int, plan: Plan) ->
         target = TargetScale.learn(y, plan.loss, log=plan.log_target, non_negative=plan.non_negative)
         training = replace(training, y=target(y))
     preparation, x, levels, continuous = _inputs(training, plan)
-    stand_ins = StandIns() if plan.encode == "native" else StandIns.learn(training)
+    stand_ins = StandIns() if plan.encode in ("native", "none") else StandIns.learn(training)
     preparation = replace(preparation, stand_ins=stand_ins, target=target)
     held_x = preparation.transform(stand_ins.filled_in(held_x, stand_ins.copies(held_x)))
     fold = Fold(training.task, classes, x, training.y, training.weights, held_x, levels)
@@ -86,12 +86,30 @@ def prepare(training: Training, held_x: np.ndarray, classes: int, plan: Plan) ->
     return replace(preparation, factors=shares, calibration=calibration), balanced
 
 
+def in_own_columns(preparation: Preparation, fold: Fold, schema: Schema) -> tuple[Preparation, Fold]:
+    """Turn rows that were prepared with encode = "none" into DataFrames. It comes last, as balancing needs numbers."""
+    preparation = replace(preparation, own_columns=schema)
+
+    def framed(own: Fold) -> Fold:
+        return replace(own, x=preparation.transform(own.x), held_x=preparation.transform(own.held_x))
+
+    if calibration := preparation.calibration:
+        preparation = replace(preparation, calibration=calibration._replace(fold=framed(calibration.fold)))
+    return preparation, framed(fold)
+
+
 def check_choices(values: Mapping[str, Iterable[Any]], targets: Targets) -> None:
     """Refuse a space's [prepare] values if they do not fit the target."""
     if targets.task == "regression" and (asked := [how for how in values.get("balance", ()) if how != "none"]):
         raise InputError(
             f'balance = "{asked[0]}" evens out classes, but this target is a number to regress. '
             "Remove balance from [prepare], or give --task if the target holds classes."
+        )
+    changes_columns = {*values.get("scale", ()), *values.get("log_skewed", ()), *values.get("derive", ())}
+    if "none" in values.get("encode", ()) and changes_columns - {False, "none"}:
+        raise InputError(
+            "A pipeline that gets the table's own columns prepares them itself. "
+            "Remove scale, log_skewed and derive from [prepare], and add such steps to the pipeline."
         )
     if {True, "log1p"} & set(values.get("log_target", ())) and (targets.task != "regression" or targets.y.min() < 0):
         found = f"goes down to {targets.y.min():g}" if targets.task == "regression" else "holds classes"
@@ -103,6 +121,10 @@ def check_choices(values: Mapping[str, Iterable[Any]], targets: Targets) -> None
 
 def _inputs(training: Training, plan: Plan) -> tuple[Preparation, np.ndarray, tuple[int, ...], np.ndarray]:
     """With the prepared training rows, each column's number of categories, and which columns are quantities."""
+    if plan.encode == "none":
+        columns = range(len(training.levels))
+        continuous = np.array([not training.levels[own] and own not in training.text_columns for own in columns])
+        return Preparation(tuple(columns), {}, Numbers(), texts=training.texts), training.x, training.levels, continuous
     encodings = _encodings(training, plan)
     encoded = _encoded(training, encodings)
     read = {column: text_model(training, column) for column in training.text_columns}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -10,10 +10,12 @@ from objectives.learners.base import Fold
 from objectives.prepare import balance, categories
 from objectives.prepare.categories import Lookup
 from objectives.prepare.derived import Derived
+from objectives.prepare.frames import as_frame
 from objectives.prepare.numbers import Numbers
 from objectives.prepare.target import TargetScale
 from objectives.prepare.text import TextModel
 from objectives.prepare.unseen import StandIns, averaged
+from objectives.table.schema import Schema
 from objectives.table.texts import Texts
 
 MOST_COPIED_ROWS = 100_000
@@ -45,6 +47,8 @@ class Preparation:
     text_models: dict[int, TextModel] = field(default_factory=dict)
     texts: Texts = field(default_factory=Texts)
     """This is the free text of the rows to transform. It is not saved."""
+    own_columns: Schema | None = None
+    """If this is set, the learner is a user's pipeline, and gets the table's columns as a DataFrame."""
 
     def predict(self, model: Callable[[np.ndarray], np.ndarray], x: np.ndarray) -> np.ndarray:
         """The scores of the table's rows, from a model over prepared columns."""
@@ -54,6 +58,8 @@ class Preparation:
         return averaged(self.restore(model(self.transform(self.stand_ins.filled_in(x, copies)))), copies)
 
     def transform(self, x: np.ndarray) -> np.ndarray:
+        if self.own_columns:
+            return cast("np.ndarray", as_frame(x, self.own_columns, self.texts))
         blocks = {column: lookup(x[:, column]) for column, lookup in self.lookups.items()}
         blocks |= {column: model(self.texts, x[:, column]) for column, model in self.text_models.items()}
         encoded = categories.expand(x, blocks, self._encoded_sources)
@@ -87,6 +93,7 @@ class Preparation:
             "numbers": self.numbers.to_json(),
             "factors": None if self.factors is None else self.factors.tolist(),
             "target": asdict(self.target) if self.target else None,
+            "own_columns": self.own_columns and self.own_columns.to_json(),
             "text_models": {str(column): model.to_json() for column, model in self.text_models.items()},
         }
 
@@ -101,6 +108,7 @@ class Preparation:
             stand_ins=StandIns.from_json(saved.get("stand_ins", {})),
             derived=Derived.from_json(saved.get("derived", {})),
             target=TargetScale(**saved["target"]) if saved.get("target") else None,
+            own_columns=Schema.from_json(saved["own_columns"]) if saved.get("own_columns") else None,
             text_models={int(column): TextModel.from_json(own) for column, own in saved.get("text_models", {}).items()},
         )
 

@@ -296,6 +296,7 @@ def _schema(source: Source, roles: Sequence[Role], target: Target, columns: Colu
         named=source.named,
         na=columns.options.na,
         decimal=columns.decimal,
+        declared_categories=tuple(sorted(columns.options.categorical)),
         target_unit=target.unit,
         encoding=source.code_page,
         weight=columns.options.weight,

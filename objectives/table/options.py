@@ -1,8 +1,20 @@
 """What a user can say about a table."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 DEFAULT_FOLDS = 5
+
+
+class Splitter(Protocol):
+    def split(self, x: object, y: object, groups: object, /) -> Iterator[tuple["ArrayLike", "ArrayLike"]]: ...
+
+
+Splits = Splitter | Sequence[tuple["ArrayLike", "ArrayLike"]] | int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +52,8 @@ class TableOptions:
     gap: str | None = None
     """A time, such as 30d, or a number of rows to leave between training rows and scored ones."""
     fold_column: str | None = None
+    cv: Splits | str | None = None
+    """This is what scikit-learn takes as `cv`. A run's folder keeps the folds themselves, and here only a name."""
     holdout: str | None = None
     weight: str | None = None
     """Each row counts as many times as this column says."""

@@ -70,6 +70,8 @@ class Schema:
     """Whether the training table had a header."""
     na: tuple[str, ...] = ()
     decimal: str = "."
+    declared_categories: tuple[str, ...] = ()
+    """These columns were given as categories, by their type or by --categorical."""
     target_unit: str = ""
     encoding: str | None = None
     """The code page of the training file, which is assumed for a file that is not Unicode."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from objectives.learners.base import Fold
-from objectives.prepare.learning import Plan, prepare
+from objectives.prepare.learning import Plan, in_own_columns, prepare
 from objectives.prepare.preparation import Preparation
 from objectives.prepare.thinning import in_proportion, keeping_rare_classes
 from objectives.prepare.training import Training
@@ -75,6 +75,8 @@ class Folds:
             self.table.texts,
         )
         preparation, fold = prepare(training, held_x := x[held], targets.classes, plan)
+        if plan.encode == "none":
+            preparation, fold = in_own_columns(preparation, fold, self.table.schema)
         return Prepared(preparation, fold, targets.y[held], preparation.stand_ins.copies(held_x))
 
     def _make_room(self, needed: int) -> None:

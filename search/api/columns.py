@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from objectives.table.read.typed import dense
 from objectives.table.schema import Schema
 from spaces.errors import InputError
 
@@ -38,8 +39,9 @@ def with_target(table: Any, target: Any, schema: Schema) -> pd.DataFrame:
 def _frame(table: Any, option: str) -> pd.DataFrame:
     if table is None or isinstance(table, str | PathLike):
         raise InputError(f"With a file, the {option} is one of its columns. To give its values, give a DataFrame.")
-    if (not hasattr(table, "columns") and np.ndim(table) != 2) or hasattr(table, "toarray"):
-        raise InputError(f"Give a file, a DataFrame or a dense 2-D array, not this {type(table).__name__}.")
+    table = dense(table)
+    if not hasattr(table, "columns") and np.ndim(table) != 2:
+        raise InputError(f"Give a file, a DataFrame or a 2-D array, not this {type(table).__name__}.")
     return table.to_pandas() if hasattr(table, "to_pandas") else pd.DataFrame(table, copy=False)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import Any, TypedDict, Unpack
 
+from objectives.table.options import Splits
 from search.api.columns import with_columns
 from search.api.progress import observer_for_here
 from search.api.result import Result, concluded
@@ -43,6 +44,7 @@ class RunOptions(TypedDict, total=False):
     order_by: Any
     gap: str | int | None
     fold_column: Any
+    cv: Splits | None
     weight: Any
     holdout: float | File | None
     drop: Column | Iterable[Column]
@@ -99,7 +101,7 @@ def _as_option(name: str, value: Any) -> Any:
         return value.folder
     if name in ("space", "baseline") and isinstance(value, Mapping):
         raise InputError('A space needs a family as well as its parameters. Give Space("xgboost", {...}).')
-    if name == "monotone" and isinstance(value, Mapping):
+    if name == "cv" or (name == "monotone" and isinstance(value, Mapping)):
         return value
     if name in LISTS:
         return list(value) if _is_several(value) else value

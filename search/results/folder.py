@@ -119,7 +119,7 @@ class RunFolder:
         return Texts({key_of(text): text for text in self.store.note("sample_texts") or ()})
 
     def segments(self) -> dict[str, Segments]:
-        columns, found = self.store.array("segment_columns"), {}
+        columns, found = self.store.array("segment_columns"), dict[str, Segments]()
         for number, column in enumerate([] if columns is None else columns.tolist()):
             names, codes = (self.store.array(f"segment_{part}_{number}") for part in ("names", "codes"))
             found |= {} if names is None or codes is None else {column: Segments(names, codes)}

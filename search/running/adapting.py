@@ -12,6 +12,7 @@ from objectives.prepare.ridge import Ridge
 from objectives.prepare.target import TargetScale
 from objectives.prepare.training import INNER_FOLDS, Training, evenly
 from objectives.table.table import Table
+from search.running.own_columns import with_own_columns
 from spaces.space import Space
 from spaces.values import Choice
 
@@ -25,6 +26,7 @@ def adapt_spaces(spaces: Sequence[Space], table: Table, metric: Metric) -> list[
         _with_objective(space, table, metric) if "auto" in space.params.get("objective", ()) else space
         for space in spaces
     ]
+    spaces = [with_own_columns(space, table) for space in spaces]
     is_open = ["auto" in space.params.get("log_target", ()) for space in spaces]
     values = _log_target_values(table, metric) if any(is_open) else ()
     return [_with_log_target(space, values) if open_ else space for space, open_ in zip(spaces, is_open, strict=True)]

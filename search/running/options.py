@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from numbers import Integral
@@ -68,6 +68,7 @@ class Options(TableOptions):
         """For JSON or TOML, with files under absolute paths. A space built in Python has no place in either."""
         plain = {field.name: getattr(self, field.name) for field in fields(self)}
         plain["space"] = [space for space in self.space if isinstance(space, str)]
+        plain["cv"] = self.cv if isinstance(self.cv, int | str | None) else type(self.cv).__name__
         plain["baseline"] = self.baseline.name if isinstance(self.baseline, Space) else self.baseline
         plain = {name: list(value) if name in LISTS else value for name, value in plain.items()}
         return _from_folder(Path.cwd(), {name: value for name, value in plain.items() if value not in (None, [])})
@@ -146,6 +147,8 @@ def _checked(name: str, value: Any) -> Any:
         return tuple(item if isinstance(item, Space) else _text(name, item) for item in items)
     if name == "baseline" and isinstance(value, Space):
         return value
+    if name == "cv":
+        return _splits(value)
     if name in DURATIONS:
         return parse_duration(value, name)
     if name in WHOLE_NUMBERS:
@@ -160,6 +163,16 @@ def _checked(name: str, value: Any) -> Any:
     if choices and value not in choices:
         raise InputError(f"There is no {name} '{value}'. {nearest(str(value), choices)}")
     return _text(name, value)
+
+
+def _splits(value: object) -> object:
+    if isinstance(value, Integral):
+        return _whole_number("folds", value)
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return list(value)
+    if not hasattr(value, "split"):
+        raise InputError(f"cv takes a scikit-learn splitter, a list of splits or a number, not {value!r}.")
+    return value
 
 
 def parse_cut(value: Any) -> float:

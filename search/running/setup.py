@@ -126,12 +126,12 @@ def set_up(
     metric = parse_metric(
         options.metric, table.targets.task, options.cut, lower_is_better=bool(options.lower_is_better)
     )
-    for space in spaces:
-        listed = {name: values.values for name, values in space.params.items() if isinstance(values, Choice)}
-        check_choices(listed, table.targets)
     check_metric(metric, table.targets)
     _check_weighing(table, metric, spaces)
     spaces = adapt_spaces(spaces, table, metric)
+    for space in spaces:
+        listed = {name: values.values for name, values in space.params.items() if isinstance(values, Choice)}
+        check_choices(listed, table.targets)
     warnings = [*table.warnings, *left_out]
     if table.targets.task == "binary" and (caveat := too_few_rows(metric, table.targets.y, table.targets.weights)):
         warnings.append(caveat)
@@ -180,7 +180,9 @@ def _within_time(setup: Setup, is_new: bool) -> Setup:
 
     options, budget = setup.options, Budget(setup.options.time, started=0.0)
     # The interval of a user's own metric comes from its scores by fold, so that needs several.
-    may_choose = is_new and options.folds is None and options.fold_column is None and options.repeats == 1
+    may_choose = (
+        is_new and (options.folds, options.fold_column, options.cv) == (None, None, None) and options.repeats == 1
+    )
     may_choose = may_choose and not isinstance(setup.metric, Own)
     earlier = RunFolder(Path(options.from_run)).fingerprint if may_choose and options.from_run else None
     if earlier and (table := affording.with_folds_of(setup.table, earlier)):

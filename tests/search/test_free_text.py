@@ -90,7 +90,7 @@ def test_odd_cells_are_predicted_alike_alone_and_together(result):
     rows = pd.DataFrame({"memo": cells, "amount": 0.0})
     together = result.predict(rows).probability
     assert together[0] == together[1] and together[2] == together[3] == together[4]
-    assert [result.predict(rows[row : row + 1]).probability[row] for row in rows.index] == list(together)
+    assert [result.model.predict_proba([{"memo": cell, "amount": 0.0}])[0, 1] for cell in cells] == list(together)
 
 
 def test_the_exported_script_predicts_the_same_and_holds_no_word(result, tmp_path):

@@ -58,7 +58,7 @@ def test_a_model_saved_without_errors_gets_them_from_its_run(result, tmp_path):
     folder = shutil.copytree(result.folder, tmp_path / "run")
     manifest = json.loads((folder / "model" / "model.json").read_text())
     for model in manifest["models"].values():
-        del model["errors"]
+        del model["errors"], model["reference"]
     (folder / "model" / "model.json").write_text(json.dumps(manifest))
     new = prices(20, 1)
     assert search.load(folder).predict(new, interval=0.9).equals(result.predict(new, interval=0.9))
@@ -81,6 +81,15 @@ def test_where_zeros_are_common_the_interval_starts_at_zero():
     low, high = bands(y, predicted).around(predicted, 0.9)
     assert not low.any()
     assert (y <= high).mean() == pytest.approx(0.9, abs=0.01)
+
+
+def test_rows_that_are_surely_zero_let_the_others_have_narrower_intervals():
+    random = np.random.default_rng(0)
+    predicted = np.where(random.random(20_000) < 0.45, 0.0, random.uniform(10, 20, 20_000))
+    y = predicted + (predicted > 0) * random.normal(size=20_000)
+    low, high = bands(y, predicted).around(predicted, 0.9)
+    covered = (low <= y) & (y <= high)
+    assert 0.9 < covered.mean() < 0.925 and covered[predicted > 0].mean() > 0.83
 
 
 def test_a_higher_level_is_never_narrower():

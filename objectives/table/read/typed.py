@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from objectives.table import limits
 from objectives.table.read.cells import Cells
 from objectives.table.read.layout import Hints
 from objectives.table.read.numbers import plain_numbers
@@ -65,10 +67,21 @@ def _coded_columns(file: "ParquetFile") -> set[str]:
     return {name for name, cells in top if plain_numbers(_simplified(cells, Hints()), ".") is not None}
 
 
+def dense(table: Any) -> Any:
+    """A run holds its table as a dense matrix, so a sparse one is checked against the limits and then filled out."""
+    if isinstance(table, pd.DataFrame) or not hasattr(table, "toarray"):
+        return table
+    remedy = "Reduce its columns, as TruncatedSVD does, or use SearchCV, which keeps it sparse."
+    limits.check_limit(table.shape[-1], limits.COLUMNS, "The sparse matrix", "columns", remedy)
+    limits.check_limit(math.prod(table.shape), limits.CELLS, "The sparse matrix", "cells", remedy)
+    return table.toarray()
+
+
 def open_frame(table: Any, hints: Hints) -> Source:
     """Take a DataFrame, a list of dicts, or anything that is rows and columns to NumPy."""
     if isinstance(table, list) and table and all(isinstance(row, Mapping) for row in table):
         table = pd.DataFrame(table)
+    table = dense(table)
     named = hasattr(table, "columns")
     if not named and np.ndim(table) != 2:
         raise InputError(f"Give a file, a DataFrame or a 2-D array, not this {type(table).__name__}.")

@@ -3,18 +3,20 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from objectives.table import limits
 from objectives.table.meaning.target import Target
-from objectives.table.options import TableOptions
+from objectives.table.options import Splits, TableOptions
 from objectives.table.read.cells import find_categories
 from objectives.table.read.columns import Columns
 from objectives.table.read.numbers import parse_numbers
 from objectives.table.split.blocks import time_blocks
 from objectives.table.split.gap import Gap, make_gap, parse_gap, withheld_rows
 from objectives.table.split.split import Comparison, Split
+from objectives.table.split.splitter import splitter_targets
 from objectives.targets import Targets
 from objectives.wording import counted, listed, quoted
 from spaces.errors import InputError
@@ -62,6 +64,11 @@ def check_fold_options(options: TableOptions) -> None:
     ):
         if not isinstance(value, int | np.integer) or not low <= value <= high:
             raise InputError(f"{option} takes a whole number from {low} to {high:,}, not {value}.")
+    has_own_folds = (
+        options.shuffle or options.repeats > 1 or any((options.folds, options.order_by, options.fold_column))
+    )
+    if options.cv is not None and has_own_folds:
+        raise InputError("cv makes the folds. Leave out folds, repeats, shuffle, order_by and fold_column.")
     if options.shuffle and (options.order_by, options.group, options.fold_column) != (None, None, None):
         raise InputError("--shuffle asks for plain folds. Give it without --order-by, --group and --fold-column.")
     if options.order_by is not None and options.fold_column is not None:
@@ -108,6 +115,8 @@ def _check_complete(lacking: np.ndarray, option: str, name: str, what: str) -> N
 
 def make_folds(target: Target, plan: Plan, columns: Columns) -> Folds:
     options = columns.options
+    if options.cv is not None:
+        return _of_splitter(options.cv, target, plan, columns)
     if options.fold_column is not None:
         fold_of, description = _given(options.fold_column, target, plan.groups, columns)
     else:
@@ -130,6 +139,17 @@ def make_folds(target: Target, plan: Plan, columns: Columns) -> Folds:
         )
         description += "" if options.group is None else f", without rows of its own groups of {quoted(options.group)}"
     return Folds(targets, description)
+
+
+def _of_splitter(cv: Splits | str, target: Target, plan: Plan, columns: Columns) -> Folds:
+    if isinstance(cv, str):
+        raise InputError(
+            f"cv = {quoted(cv)} is only a name. Give a scikit-learn splitter from Python, or leave it out."
+        )
+    targets = splitter_targets(cv, target, plan.groups, columns.positions)
+    if targets.ordered and columns.options.holdout is not None and not Path(columns.options.holdout).is_file():
+        raise InputError("cv goes forward in time, but this holdout would be drawn at random. Give order_by instead.")
+    return Folds(targets, f"{counted(targets.splits, 'split')} from cv")
 
 
 def _check_enough_rows(target: Target, folds: int) -> None:

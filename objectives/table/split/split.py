@@ -32,6 +32,8 @@ class Comparison:
 
 def requested_split(options: TableOptions) -> Split | None:
     """None if the user has left the choice to the run."""
+    if options.cv is not None:
+        return Split("given", options.group, "cv was given")
     if options.fold_column is not None:
         return Split("given", options.fold_column, "--fold-column was given")
     if options.order_by is not None:

@@ -31,7 +31,9 @@ from spaces.family import PREPARE_CHOICES
 FOREST, LOGISTIC = FAMILIES["forest"], FAMILIES["logistic"]
 NATIVE = replace(FOREST, takes_categories=True)
 LEVELS = (0, 0, 0, 3, 300)
-EVERY_CHOICE = [{key: value} for key, values in PREPARE_CHOICES.items() for value in values[1:]]
+# Only a user's own pipeline takes encode = "none".
+CHOICES = {**PREPARE_CHOICES, "encode": PREPARE_CHOICES["encode"][:-1]}
+EVERY_CHOICE = [{key: value} for key, values in CHOICES.items() for value in values[1:]]
 EVERY_CHOICE = [choice for choice in EVERY_CHOICE if not choice.keys() & {"row_share", "log_target", "non_negative"}]
 BALANCES = PREPARE_CHOICES["balance"][1:]
 
@@ -154,7 +156,7 @@ def test_smote_makes_real_categories_and_keeps_gaps():
 
 
 @given(
-    st.fixed_dictionaries({key: st.sampled_from(values) for key, values in PREPARE_CHOICES.items()}),
+    st.fixed_dictionaries({key: st.sampled_from(values) for key, values in CHOICES.items()}),
     st.sampled_from([FOREST, LOGISTIC, NATIVE]),
     st.lists(st.sampled_from([0, 1, 2, 4, 30]), min_size=2, max_size=4).filter(lambda counts: sum(counts) > 1),
     st.sampled_from([slice(None), slice(3, None), slice(3)]),
