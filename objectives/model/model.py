@@ -95,7 +95,7 @@ class Model:
         if self.schema.task == "regression":
             if self.errors is None or self.interval is None:
                 return {"prediction": scores}
-            low, high = self.errors.around(scores, self.interval)
+            low, high = self.errors.around(scores, self.interval, self.errors.factors(x))
             return {"prediction": scores, "low": low, "high": high}
         if self.schema.task == "binary":
             return {"prediction": labels[(scores >= np.float64(self.cut or 0)).astype(int)], "probability": scores}

@@ -137,7 +137,10 @@ def with_summaries(ensemble: Ensemble, run: RunFolder) -> Ensemble:
         return replace(ensemble, reference=reference)
     predictions = np.sum([weight * stored[id_] for id_, weight in ensemble.weights.items()], axis=0)
     if run.schema.task == "regression":
-        return replace(ensemble, reference=reference, errors=ErrorBands.learn(run.targets, predictions))
+        errors = ErrorBands.learn(run.targets, predictions)
+        if sample := run.sample():
+            errors = errors.by_inputs(run.targets, predictions, run.schema, *sample)
+        return replace(ensemble, reference=reference, errors=errors)
     scored, cut, weights = run.targets.fold_of[0] >= 0, ensemble.cut or 0.0, run.targets.weights
     is_flagged = predictions[0][scored] >= cut
     shares = [is_flagged.mean(), *([] if weights is None else [np.average(is_flagged, weights=weights[scored])])]

@@ -10,7 +10,7 @@ import pytest
 @pytest.fixture
 def figure_of(pytestconfig):
     def run(name):
-        printed = subprocess.check_output([sys.executable, pytestconfig.rootpath / "examples" / name, "1"], text=True)
+        printed = subprocess.check_output([sys.executable, pytestconfig.rootpath / "examples" / name, "2"], text=True)
         return lambda label: float(re.search(rf"{label}:? (\d+\.\d+)", printed.split("On new rows")[-1])[1])
 
     return run
@@ -19,7 +19,7 @@ def figure_of(pytestconfig):
 def test_the_fraud_model_keeps_its_promises_on_all_payments(figure_of):
     figure = figure_of("fraud.py")
     assert figure("Next month") > 0.2
-    assert 0.004 < figure("fpr") < 0.014
+    assert figure("fpr") < 0.012 and figure("recall") > 0.2
     assert figure("Mean probability") == pytest.approx(figure("True share"), rel=0.25)
 
 

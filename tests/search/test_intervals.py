@@ -66,6 +66,16 @@ def test_a_model_saved_without_errors_gets_them_from_its_run(result, tmp_path):
         search.load(folder / "model").predict(new, interval=0.9)
 
 
+def test_an_input_that_only_adds_noise_widens_the_interval(tmp_path):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"size": random.normal(size=12_000), "kind": random.choice(["steady", "wild"], 12_000)})
+    frame["y"] = 5 * frame["size"] + random.normal(size=12_000) * np.where(frame.kind == "wild", 4, 1)
+    options = {"space": search.Space("logistic", {}), "cpus": 1, "backend": "inline", "progress": False}
+    folder = search.run(frame[:3000], "y", out=tmp_path / "run", **options).export(tmp_path / "model")
+    found, new = search.load(folder).predict(frame[3000:], interval=0.9), frame[3000:]
+    assert new.y.between(found.low, found.high).groupby(new.kind).mean().between(0.87, 0.93).all()
+
+
 def test_weights_decide_whose_errors_count():
     random = np.random.default_rng(0)
     is_common = random.random(20_000) < 0.5
