@@ -62,11 +62,14 @@ def _figures(targets: Targets, metric: Metric, sample: Sample, draws: Draws, cut
 
 
 def _score(targets: Targets, metric: Metric, sample: Sample, draws: Draws) -> Estimate:
-    is_one_class = targets.task == "binary" and np.ptp(sample.y) == 0
-    if is_one_class and metric.sign > 0 and metric.name != "accuracy":  # Losses and costs need no second class.
+    needs_both_classes = targets.task == "binary" and metric.sign > 0 and metric.name != "accuracy"
+    rarer = np.bincount(sample.y, minlength=2).min() if needs_both_classes else len(sample.y)
+    if not rarer:
         return UNKNOWN
     if not isinstance(metric, Own):
-        return _estimate(metric, sample, draws)
+        found = _estimate(metric, sample, draws)
+        # Draws from so few rows of a class give an interval that is far too narrow.
+        return found if rarer >= FEWEST_ROWS else {**UNKNOWN, "score": found["score"]}
     try:
         score = math.nan if metric.function is None else float(metric.measure(sample).score[0])
     except ValueError:  # A user's own metric may refuse a segment, such as one with a single class.
