@@ -83,7 +83,7 @@ def _old_model(run: RunFolder, choice: ModelChoice) -> tuple[list[Space], dict[s
     ensemble, score = chosen_ensemble(results, metric, choice)
     spaces = _one_space_each([results.records[id_].candidate for id_ in ensemble.weights], run, choice.trust)
     ids = [next(space.grid(Random(0)))[0].id for space in spaces]  # A space may spell a value in another way.
-    record = {
+    record: dict[str, object] = {
         "run": str(run.path),
         "metric": metric.name,
         "score": score,
@@ -126,8 +126,8 @@ def _open(source: object, schema: Schema, options: Options, given: Mapping[str, 
     """Next month's file is most often laid out as the old one was. If it is not, its layout is found afresh."""
 
     def opened(options: Options) -> tuple[Rows, Options]:
-        reading = {name: getattr(options, name) for name in READING} | {"encoding": given.get("encoding")}
-        rows = read_rows(source, schema, labelled=True, **reading)
+        reading = {name: getattr(options, name) for name in READING if name != "encoding"}
+        rows = read_rows(source, schema, labelled=True, encoding=given.get("encoding"), **reading)
         return rows, replace(options, encoding=rows.source.code_page or given.get("encoding"))
 
     afresh = replace(options, **{name: None for name in ("header", "sheet") if name not in given})  # type: ignore[arg-type]
