@@ -8,7 +8,10 @@
 #   ray down cluster.yaml               # the head costs money until you do
 #
 # `ray up` makes a token in ~/.ray/auth_token, if you have none, and copies it to the nodes. Its security group opens
-# SSH to the internet and nothing else. The dashboard listens on the head's loopback only. See docs/clusters.md.
+# SSH to the internet and nothing else. The dashboard listens on the head's loopback only.
+#
+# The launcher gives the head a role with full access to EC2 and S3, and whoever can submit a job can use it. To narrow
+# it, name a role of your own under `node_config`, as `IamInstanceProfile: {Arn: ...}`. See docs/clusters.md.
 
 cluster_name: foldsearch
 max_workers: 8
@@ -53,6 +56,7 @@ available_node_types:
 # Only the project goes up: not your tables or runs.
 file_mounts:
   ~/foldsearch/pyproject.toml: ./pyproject.toml
+  ~/foldsearch/constraints.txt: ./constraints.txt
   ~/foldsearch/README.md: ./README.md
   ~/foldsearch/foldsearch.py: ./foldsearch.py
   ~/foldsearch/search: ./search
@@ -62,7 +66,7 @@ rsync_exclude: ["**/__pycache__"]
 
 setup_commands:
   # From a copy, since pip writes beside the source.
-  - rm -rf /tmp/project && cp -r ~/foldsearch /tmp/project && pip install /tmp/project
+  - rm -rf /tmp/project && cp -r ~/foldsearch /tmp/project && pip install -c /tmp/project/constraints.txt /tmp/project
 head_setup_commands:
   - pip install boto3
 worker_setup_commands: []

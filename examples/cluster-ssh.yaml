@@ -1,4 +1,5 @@
-# Your own Linux machines as a Ray cluster. Each needs Python 3.11 with venv, rsync, and your SSH key.
+# Your own Linux machines as a Ray cluster. Each needs rsync, your SSH key, and Python 3.11 with venv. Ray refuses a
+# node whose Python differs from the head's even in the patch version, such as 3.11.7 beside 3.11.9.
 # Put in your addresses, user and key. Then, from the project's folder:
 #
 #   ray up examples/cluster-ssh.yaml
@@ -26,6 +27,7 @@ auth:
 
 file_mounts:
   ~/foldsearch/pyproject.toml: ./pyproject.toml
+  ~/foldsearch/constraints.txt: ./constraints.txt
   ~/foldsearch/README.md: ./README.md
   ~/foldsearch/foldsearch.py: ./foldsearch.py
   ~/foldsearch/search: ./search
@@ -37,12 +39,13 @@ rsync_exclude: ["**/__pycache__"]
 setup_commands:
   - test -d ~/foldsearch/venv || python3.11 -m venv ~/foldsearch/venv
   - grep -q foldsearch/venv ~/.bashrc || echo 'source ~/foldsearch/venv/bin/activate' >> ~/.bashrc
-  - pip install ~/foldsearch
+  - pip install -c ~/foldsearch/constraints.txt ~/foldsearch
 
 head_start_ray_commands:
   - ray stop
+  # Ray's default autoscaler (v2) counts the head as one of the workers here, and so leaves a machine unused.
   - >-
-    ray start --head --port=6379 --dashboard-host=127.0.0.1 --disable-usage-stats
+    RAY_enable_autoscaler_v2=0 ray start --head --port=6379 --dashboard-host=127.0.0.1 --disable-usage-stats
     --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:
   - ray stop

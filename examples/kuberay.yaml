@@ -1,8 +1,12 @@
-# A RayCluster for KubeRay 1.6 or later. Build an image with this project installed, from the project's folder:
+# A RayCluster for KubeRay 1.6 or later. Build an image with this project installed, from the project's folder.
+# Only the code is copied, so that no table or run ends up in a registry:
 #
 #   FROM rayproject/ray:2.61.0-py311
-#   COPY --chown=ray . /tmp/foldsearch
-#   RUN pip install /tmp/foldsearch
+#   COPY --chown=ray pyproject.toml constraints.txt README.md foldsearch.py /tmp/foldsearch/
+#   COPY --chown=ray search /tmp/foldsearch/search
+#   COPY --chown=ray objectives /tmp/foldsearch/objectives
+#   COPY --chown=ray spaces /tmp/foldsearch/spaces
+#   RUN pip install -c /tmp/foldsearch/constraints.txt /tmp/foldsearch
 #
 # Put its name in `image` below. Then:
 #

@@ -1,5 +1,6 @@
 """The cluster files, checked without any cloud, SSH host or Kubernetes."""
 
+import re
 import tomllib
 from pathlib import Path
 
@@ -39,12 +40,21 @@ def test_it_needs_a_token_and_opens_no_port(config):
     assert "security_group" not in config["provider"]
 
 
-def test_it_sends_what_the_build_needs(config):
+def needed_to_build():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
     setuptools = project["tool"]["setuptools"]
     needed = {"pyproject.toml", project["project"]["readme"], *(f"{name}.py" for name in setuptools["py-modules"])}
-    needed |= {pattern.rstrip("*") for pattern in setuptools["packages"]["find"]["include"]}
-    assert config["file_mounts"] == {f"~/foldsearch/{name}": f"./{name}" for name in needed}
+    return needed | {"constraints.txt", *(pattern.rstrip("*") for pattern in setuptools["packages"]["find"]["include"])}
+
+
+def test_it_sends_what_the_build_needs_and_pins_the_rest(config):
+    assert config["file_mounts"] == {f"~/foldsearch/{name}": f"./{name}" for name in needed_to_build()}
+    assert re.search(r"pip install -c (\S+)/constraints.txt \1$", config["setup_commands"][-1])
+
+
+def test_the_kuberay_image_gets_what_the_build_needs_and_no_more():
+    copied = re.findall(r"COPY --chown=ray (.+) \S+\n", (ROOT / "examples/kuberay.yaml").read_text())
+    assert set(" ".join(copied).split()) == needed_to_build()
 
 
 def test_rays_autoscaler_accepts_the_kuberay_cluster():
