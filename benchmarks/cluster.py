@@ -1,6 +1,9 @@
 """Real Ray clusters of several machines on this one. It needs root, for their namespaces.
 
 python -m benchmarks.cluster scale        32 workers whose fits sleep: how busy they are, and the driver's cost
+python -m benchmarks.cluster shares       three searches arrive on six CPUs, and one is killed
+python -m benchmarks.cluster placement    memory, labels, a node with a GPU, one with a broken library, a large upload
+python -m benchmarks.cluster ssh          `ray up` with examples/cluster-ssh.yaml; it needs sshd and rsync
 python -m benchmarks.cluster peers        real fits against plain Ray Tune, on the same two nodes
 python -m benchmarks.cluster faults       how long refusals take, and a lost node's work, and a lost head
 python -m benchmarks.cluster autoscaler   Ray's autoscaler, from no CPUs, and after the search
@@ -8,15 +11,17 @@ python -m benchmarks.cluster autoscaler   Ray's autoscaler, from no CPUs, and af
 
 import argparse
 import json
-import os
 import signal
 import sys
 import time
 from contextlib import closing, suppress
 from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
 import psutil
 
+from benchmarks.cluster_ssh import ssh
 from search.results.store import Store
 from tests.search.backend.machines import ROOT, Cluster, Machine, Network, finish, wait_until, why_not
 
@@ -75,11 +80,11 @@ class Fit(NamedTuple):
 class Sleeping:
     """A search with no end, through the real command. Only its fits are not real."""
 
-    def __init__(self, machine: Machine, low: float, high: float) -> None:
-        self.machine, self.log = machine, machine.network.folder / "fits"
+    def __init__(self, machine: Machine, low: float, high: float, name: str = "sleeping") -> None:
+        self.machine, self.log = machine, machine.network.folder / f"{name}.fits"
         self.log.write_text("")
-        (machine.disk / "sleeper.py").write_text(SLEEPER.format(log=self.log, low=low, high=high))
-        options = ("--space=sleeper.py", "--strategy=random", "--time=1h", f"--folds={FOLDS}", "--out=sleeping")
+        (machine.disk / f"{name}.py").write_text(SLEEPER.format(log=self.log, low=low, high=high))
+        options = (f"--space={name}.py", "--strategy=random", "--time=1h", f"--folds={FOLDS}", f"--out={name}")
         self.process = machine.start_search("run", "--address=auto", *options)
 
     def fits(self) -> list[Fit]:
@@ -90,6 +95,15 @@ class Sleeping:
         if self.process.poll() is not None:
             sys.exit(self.process.communicate()[1])
         return len({fit[:2] for fit in self.fits()})
+
+    def at_work(self) -> int:
+        """The workers that began a fit in the last second."""
+        return self.workers() and len({fit[:2] for fit in self.fits() if fit.began > time.time() - 1})
+
+    def wait_until_joined(self) -> float:
+        """Returns the time at which it had read its table and joined the cluster."""
+        next(line for line in self.process.stderr if line.startswith("Folder:"))
+        return time.time()
 
     def cpu_seconds(self) -> tuple[float, float]:
         """Of the driver, and of the process that runs Tune and relays for it."""
@@ -128,6 +142,61 @@ def scale(network: Network) -> None:
         print(f"Projection: with units of {seconds} s, one core feeds {seconds / (driver + host):.0f} CPUs")
 
 
+def shares(network: Network, cpus: int = 6) -> None:
+    two_nodes(cluster := Cluster(network), cpus // 2)
+    searches: list[Sleeping] = []
+
+    def settle() -> float:
+        share = cpus // len(searches)
+        wait_until(lambda: time.sleep(0.2) or all(one.at_work() == share for one in searches), "equal shares", 300)
+        return time.time()
+
+    def busy(began: float, ended: float) -> str:
+        fits = [fit for search in searches for fit in search.fits()]
+        asleep = sum(max(0.0, min(ended, fit.began + fit.seconds) - max(began, fit.began)) for fit in fits)
+        return f"{asleep / (cpus * (ended - began)):.1%} busy"
+
+    for name in ("first", "second", "third"):
+        began = time.time()
+        searches.append(Sleeping(cluster.head, 0.2, 0.3, name))
+        joined, settled = searches[-1].wait_until_joined(), settle()
+        time.sleep(8)
+        print(
+            f"The {name} search joined after {joined - began:.1f} s and had its share {settled - joined:.1f} s later. "
+            f"The cluster was {busy(joined, settled)} meanwhile, and then {busy(settled, time.time())}."
+        )
+    print(cluster.head.search("jobs", f"--jobs-url={cluster.jobs_url}").stdout, end="")
+    psutil.Process(searches.pop(0).process.pid).children()[0].kill()
+    killed = time.time()
+    print(f"The others had a killed search's CPUs at work after {settle() - killed:.1f} s.")
+    cost = [sum(searches[0].cpu_seconds()), len(searches[0].fits())]
+    time.sleep(10)
+    seconds, fits = sum(searches[0].cpu_seconds()) - cost[0], len(searches[0].fits()) - cost[1]
+    print(f"Over 10 s and {fits} fits, a search's driver and Tune used {seconds:.2f} s of CPU.")
+
+
+def placement(network: Network) -> None:
+    """Ray is only told of the GPU and of the nodes' small memory."""
+    cluster, laptop = Cluster(network), network.add("laptop")
+    (broken := network.folder / "broken" / "lightgbm").mkdir(parents=True)
+    (broken / "__init__.py").write_text("raise OSError('libgomp.so.1 is missing')")
+    small = "--memory=350000000"
+    cluster.add_worker("plain", 2, options=[small])
+    cluster.add_worker("gpu", 1, options=[small, "--num-gpus=1", "--labels=kind=gpu"])
+    cluster.add_worker("faulty", 1, options=[small], env={"PYTHONPATH": str(broken.parent)})
+    cluster.wait()
+    (cluster.head.disk / "lgb.toml").write_text('family = "lightgbm"\n[params]\nnum_leaves = [3, 4, 5, 6, 7, 8]\n')
+    for name, options in (("any", ["--space=lgb.toml"]), ("labelled", ["--space=lgb.toml", "--node-label=kind=gpu"])):
+        said = cluster.head.search("run", "--address=auto", "--folds=2", f"--out={name}", *options).stderr
+        with closing(Store(cluster.head.disk / name / "results.sqlite")) as store:
+            print(name, sorted({(record.status, record.worker) for record in store.records()}))
+        print(*(line for line in said.splitlines() if line.startswith(("Cluster", "Warning: node"))), sep="\n")
+    table = pd.DataFrame(np.random.default_rng(0).random((70_000, 200))).add_prefix("x")
+    table.to_parquet(large := laptop.disk / "large.parquet", use_dictionary=False)
+    submit = ("submit", f"--jobs-url={cluster.jobs_url}", large.name, "--target=x0", "--space=tree", "--shuffle")
+    print(f"{large.stat().st_size / 2**20:.0f} MiB sent:", laptop.search(*submit, status=2).stderr.splitlines()[-1])
+
+
 def peers(network: Network) -> None:
     two_nodes(cluster := Cluster(network), cpus=1)
 
@@ -158,7 +227,6 @@ def peers(network: Network) -> None:
 
 def faults(network: Network) -> None:
     cluster, laptop = Cluster(network), network.add("laptop")
-    (laptop.disk / "large.csv").write_bytes(os.urandom(120 * 2**20))
     run, submit = ("run", f"--address={cluster.address}"), ("submit", f"--jobs-url={cluster.jobs_url}")
     wrong = {"RAY_AUTH_TOKEN": "wrong"}
     for case, machine, command, env in [
@@ -167,7 +235,6 @@ def faults(network: Network) -> None:
         ("run, not on a node", laptop, run, {}),
         ("submit, no CPUs", laptop, submit, {}),
         ("submit, wrong token", laptop, submit, wrong),
-        ("submit, 120 MiB", laptop, (*submit, "large.csv"), {}),
     ]:
         began = time.monotonic()
         said = machine.search(*command, env=env, status=2).stderr.splitlines()[-1]
@@ -228,7 +295,7 @@ def raylets(machine: Machine) -> int:
 
 
 if __name__ == "__main__":
-    scenarios = {scenario.__name__: scenario for scenario in (scale, peers, faults, autoscaler)}
+    scenarios = {scenario.__name__: scenario for scenario in (scale, shares, placement, ssh, peers, faults, autoscaler)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("scenario", choices=scenarios)
     chosen = scenarios[parser.parse_args().scenario]

@@ -61,6 +61,7 @@ class RunOptions(TypedDict, total=False):
     backend: str
     cpus: int | None
     address: str | None
+    node_label: str | Iterable[str]
     fit_timeout: float | str | None
     disk: int
     sample_rows: bool

@@ -3,6 +3,7 @@
 import pickle
 import time
 import uuid
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ import cloudpickle
 from search.backend.channels import take_over
 from search.backend.job import Crash, Job, write_job
 from search.backend.local.launcher import launcher
-from search.backend.messages import Notice, Problem, Ready, Rest, Serve
+from search.backend.messages import Notice, Problem, Ready, Rest, Serve, Share
 from search.backend.worker import Worker
 from search.errors import RunError, WorkersLost
 from spaces.errors import InputError
@@ -51,6 +52,7 @@ class Pool:
         write_job(job, self.job_path)
         self.ray: Connection | None = None
         self.address: str | None = None
+        self.share: Share | None = None
         self.false_starts = 0
         self.notices: list[str] = []
         """From a cluster, for the user."""
@@ -83,7 +85,7 @@ class Pool:
 
     def usable(self) -> list[Worker]:
         """The ready workers that may be given tasks, the least loaded first. They never outnumber the CPUs."""
-        on_ray = [worker for worker in self.workers if worker.on_ray and worker.hello]
+        on_ray = self._within_share([worker for worker in self.workers if worker.on_ray and worker.hello])
         local = sorted((worker for worker in self.workers if not worker.on_ray), key=lambda worker: not worker.tasks)
         wanted = max(0, self.cpus - len(on_ray)) if self.local else 0
         for worker in local[wanted:]:
@@ -124,6 +126,18 @@ class Pool:
         self._remove(worker)
         return [Lost(task, None if position else cause) for position, task in enumerate(worker.tasks)]
 
+    def _within_share(self, workers: list[Worker]) -> list[Worker]:
+        """Where a node has too many, none gets a new task, and the first to run out of tasks is given up."""
+        if self.share is None:
+            return workers
+        nodes = {worker: worker.hello and worker.hello.node for worker in workers}
+        surplus = Counter(nodes.values()) - Counter(self.share.workers)
+        for worker in workers:
+            if surplus[nodes[worker]] and not worker.tasks:
+                surplus[nodes.pop(worker)] -= 1
+                self._remove(worker)
+        return [worker for worker, node in nodes.items() if not surplus[node]]
+
     def _hear(self, worker: Worker) -> Iterator[Answered | Lost]:
         try:
             message = pickle.loads(worker.connection.recv_bytes())
@@ -154,6 +168,8 @@ class Pool:
             raise (InputError if message.bad_input else WorkersLost)(message.text)
         if isinstance(message, Notice):
             self.notices.append(message.text)
+        elif isinstance(message, Share):
+            self.share = message
         elif connection and message.job_path == self.job_path:
             self.workers.append(Worker(connection, on_ray=True))
         elif connection:

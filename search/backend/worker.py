@@ -18,6 +18,8 @@ class Hello(NamedTuple):
     name: str
     pid: int | None
     """Set if it runs on the driver's machine."""
+    node: str | None = None
+    """Set if it runs on a cluster."""
 
 
 @dataclass(eq=False)

@@ -27,6 +27,7 @@ COMMANDS = {
     "spaces": "list the built-in spaces, or show one",
     "metrics": "list the metrics",
     "submit": "make a run on a Ray cluster, from outside it",
+    "jobs": "list the searches on a cluster",
     "fetch": "bring a submitted run here, finished or not",
     "stop": "end a submitted run early and fetch it",
 }

@@ -1,15 +1,27 @@
 from argparse import ArgumentParser, Namespace
 
-from search.cli.jobs import job_arguments, named_job
+from search.cli.job_arguments import job_arguments, named_job, url_argument
+from spaces.errors import InputError
 
 
 def arguments(parser: ArgumentParser) -> None:
+    source = parser.add_mutually_exclusive_group(required=True)
+    url_argument(source, required=False)
+    source.add_argument("--storage", metavar="URL|PATH", help="as given to `submit`; the cluster may be gone")
     job_arguments(parser)
     parser.add_argument("--wait", action="store_true", help="follow it to its end (default: take what it has so far)")
 
 
 def main(arguments: Namespace) -> None:
     from search.console import Console
+    from search.jobs.fetching import fetch_stored
+    from search.jobs.storage import Storage
 
-    job = named_job(arguments, console := Console())
-    console.conclude(job.follow() if arguments.wait else job.fetch(), None)
+    console = Console()
+    if arguments.storage is None:
+        job = named_job(arguments, console)
+        console.conclude(job.follow() if arguments.wait else job.fetch(), None)
+    elif arguments.wait:
+        raise InputError("Only the cluster knows when a job ends. Give --jobs-url, or leave out --wait.")
+    else:
+        console.conclude(fetch_stored(Storage(arguments.storage), arguments.job, arguments.out, console), None)

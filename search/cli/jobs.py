@@ -1,29 +1,26 @@
-"""Arguments that the commands for a cluster's jobs take."""
-
+import json
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
-from typing import TYPE_CHECKING
 
-from search.observer import Observer
-
-if TYPE_CHECKING:
-    from search.jobs.remote import RemoteRun
+from search.cli.job_arguments import url_argument
+from search.text import figure, one_line
 
 
-def url_argument(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--jobs-url", required=True, metavar="URL", help="the cluster's dashboard, such as http://127.0.0.1:8265"
-    )
-
-
-def job_arguments(parser: ArgumentParser) -> None:
+def arguments(parser: ArgumentParser) -> None:
     url_argument(parser)
-    parser.add_argument("job", metavar="JOB", help="the name that `submit` printed")
-    parser.add_argument("--out", metavar="DIR", type=Path, help="the run's folder (default: runs/JOB)")
+    parser.add_argument("--format", choices=("table", "json"), default="table", help="default: table")
 
 
-def named_job(arguments: Namespace, observer: Observer) -> "RemoteRun":
+def main(arguments: Namespace) -> None:
     from search.jobs.api import JobsApi
-    from search.jobs.remote import RemoteRun
+    from search.jobs.listing import list_searches
 
-    return RemoteRun(JobsApi(arguments.jobs_url), arguments.job, arguments.out, observer)
+    searches = list_searches(JobsApi(arguments.jobs_url))
+    if arguments.format == "json":
+        print(json.dumps([search._asdict() for search in searches], indent=1))
+        return
+    rows = [("name", "owner", "state", "CPUs", "metric", "best")]
+    rows += [(one.name, one.owner, one.state, str(one.cpus), one.metric, figure(one.best)) for one in searches]
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())

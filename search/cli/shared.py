@@ -43,6 +43,9 @@ def place_arguments(group: _ActionsContainer) -> None:
     group.add_argument("--cpus", metavar="N", help="the most to use (default: all)")
     group.add_argument("--address", metavar="HOST:PORT", help="run on the Ray cluster that this machine is a node of")
     group.add_argument(
+        "--node-label", metavar="KEY=VALUE", action="append", help="use only such nodes of the cluster; repeatable"
+    )
+    group.add_argument(
         "--fit-timeout", metavar="TIME", help="take a longer fit for hung (default: from the fits so far)"
     )
 

@@ -1,9 +1,10 @@
 from argparse import ArgumentParser, Namespace
 
-from search.cli.jobs import job_arguments, named_job
+from search.cli.job_arguments import job_arguments, named_job, url_argument
 
 
 def arguments(parser: ArgumentParser) -> None:
+    url_argument(parser)
     job_arguments(parser)
 
 

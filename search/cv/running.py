@@ -15,6 +15,7 @@ from sklearn import get_config
 from objectives.sklearn.groups import Group, Planner
 from objectives.sklearn.validation import CACHE_BYTES, Validation
 from search.backend.local.cpus import granted_cpus
+from search.backend.messages import Needs
 from search.backend.pool import Pool
 from search.backend.ray.users_ray import take_up_ray, users_ray, worth_ray
 from search.cv.racing import Race
@@ -87,14 +88,14 @@ def _on_workers(
     threads = 1 if place.on_ray else max(1, granted_cpus() // place.workers)
     job = Remote(replace(validation, threads=threads, cache_bytes=CACHE_BYTES // place.workers))
     modules = job.modules(values)
-    libraries = {module.partition(".")[0] for module in modules} & {"xgboost", "lightgbm"}
+    needs = Needs(tuple({module.partition(".")[0] for module in modules} & {"xgboost", "lightgbm"}))
     with Pool(job, place.workers, modules, local=not place.on_ray) as pool:
         # A private Ray would only add its start to what local workers do. The user's own may have more machines.
         may_join = place.backend == "auto" and users_ray() is not None
 
         def tend() -> None:
             if pool.ray is None and (place.on_ray or (may_join and worth_ray(work.expected_seconds_left()))):
-                take_up_ray(pool, place.address, libraries, max(0, place.n_jobs or 0) or None, warnings.warn)
+                take_up_ray(pool, place.address, needs, max(0, place.n_jobs or 0) or None, warnings.warn)
             while pool.notices:
                 warnings.warn(pool.notices.pop(0), stacklevel=1)
 

@@ -1,8 +1,9 @@
 """The Ray Jobs API over HTTP. Ray's own client hangs on a dead tunnel, having no time limits, and cannot download."""
 
+import io
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -57,15 +58,24 @@ class JobsApi:
                 f"What answers at {self.url} is not Ray's Jobs API. Give the dashboard's address, usually on port 8265."
             )
 
-    def submit(self, job: str, upload: Path, command: str) -> None:
+    def upload(self, package: str, content: bytes) -> None:
+        self._request("PUT", f"/api/packages/gcs/{package}", TRANSFER_SECONDS, data=io.BytesIO(content))
+
+    def submit(self, job: str, upload: Path, command: str, metadata: Mapping[str, str], parts: Sequence[str]) -> None:
         """`command` runs in a shell on the head, in a folder that holds what the zip file `upload` does."""
-        name = f"_ray_pkg_{job}.zip"
-        with upload.open("rb") as content:
-            self._request("PUT", f"/api/packages/gcs/{name}", TRANSFER_SECONDS, data=content)
+        self.upload(name := f"_ray_pkg_{job}.zip", upload.read_bytes())
+        for part in parts:  # Ray deletes a package some minutes after it is asked for, even if the job never starts.
+            self._request("GET", f"/api/packages/gcs/{part}")
         settings = {"RAY_JOB_STOP_WAIT_TIME_S": str(STOP_SECONDS), "RAY_JOB_STOP_SIGNAL": "SIGTERM"}
         environment = {"working_dir": f"gcs://{name}", "env_vars": settings}
-        request = {"submission_id": job, "entrypoint": command, "runtime_env": environment}
+        request = {"submission_id": job, "entrypoint": command, "runtime_env": environment, "metadata": metadata}
         self._request("POST", "/api/jobs/", TRANSFER_SECONDS, json=request)
+
+    def jobs(self) -> list[dict[str, Any]]:
+        return self._request("GET", "/api/jobs/", TRANSFER_SECONDS).json()
+
+    def read_log(self, node_ip: str, name: str) -> str:
+        return self._request("GET", "/api/v0/logs/file", params={"node_ip": node_ip, "filename": name}).text
 
     def status(self, job: str) -> Status:
         found = self._of_job("GET", job)

@@ -9,7 +9,9 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,6 +22,7 @@ from search.errors import RunError
 from search.files import replacing
 from search.jobs.archive import pack, unpack
 from search.jobs.order import BEGINS, EARLIER_RUN, ORDER, Order, archive_name
+from search.jobs.storage import Storage
 from search.libraries import differences, library_versions
 from search.results.folder import MODEL, RunFolder
 from spaces.errors import InputError
@@ -39,6 +42,13 @@ def main() -> int:
     print(f"{BEGINS}{run}", flush=True)
     if differing := differences(library_versions(), order.libraries):
         print(f"Warning: the cluster's head differs from your machine: {differing}. Its models may not load there.")
+    try:
+        _unpack_large_files(order.parts)
+        if order.storage:
+            Storage(order.storage).check_writable(order.job)
+    except InputError as error:
+        print(f"Error: {error}")
+        return 2
     command, pause = _start(order, run), LEAST_PAUSE_SECONDS
     while not _ends_within(command, pause):
         began = time.monotonic()
@@ -49,7 +59,7 @@ def main() -> int:
         _name_metric(run / MODEL / MODEL_MANIFEST, order.own_names.get("metric"))
         _publish(run, archive, order, finished=True)
     except (OSError, InputError, RunError) as error:
-        print(f"Error: The run could not be packed ({error}). It is in {run.name}, in Ray's log folder on the head.")
+        print(f"Error: The run could not be copied ({error}). It is in {run.name}, in Ray's log folder on the head.")
         return 1
     if _has_begun(run):
         shutil.rmtree(run, ignore_errors=True)
@@ -59,6 +69,20 @@ def main() -> int:
 def _log_folder() -> Path:
     """Ray sends a job's output to a file there."""
     return next(Path(file.path).parent for file in psutil.Process().open_files() if file.fd == sys.stdout.fileno())
+
+
+def _unpack_large_files(parts: list[str]) -> None:
+    if not parts:
+        return
+    from search.backend.ray.cluster_state import take_packages  # Importing Ray would delay every other job.
+
+    with tempfile.TemporaryFile(dir=".") as whole:
+        whole.writelines(take_packages(os.environ["RAY_ADDRESS"], parts))
+        try:
+            with zipfile.ZipFile(whole) as packed:
+                packed.extractall()
+        except (zipfile.BadZipFile, OSError) as error:
+            raise InputError(f"The upload could not be unpacked on the head ({error}). Submit it again.") from None
 
 
 def _start(order: Order, run: Path) -> subprocess.Popen:
@@ -94,6 +118,8 @@ def _publish(run: Path, archive: Path, order: Order, finished: bool) -> None:
     if _has_begun(run):
         with replacing(archive) as draft:
             pack(run, draft, order.own_names, finished)
+        if order.storage:
+            Storage(order.storage).save(order.job, archive)
 
 
 def _has_begun(run: Path) -> bool:

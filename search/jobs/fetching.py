@@ -2,14 +2,15 @@
 
 import json
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from search.files import replacing, write_whole
-from search.jobs.api import JobsApi, Status
 from search.jobs.archive import PARTS, unpack
-from search.jobs.order import archive_name
-from search.results.folder import LEADERBOARD, MANIFEST, STORE, RunFolder, check_vacant, locked
+from search.jobs.storage import Storage
+from search.observer import Observer
+from search.results.folder import LEADERBOARD, MANIFEST, REPORT, STORE, RunFolder, check_vacant, locked
 from search.results.formats import as_csv
 from search.results.leaderboard import Leaderboard, leaderboard
 from spaces.errors import InputError
@@ -31,13 +32,27 @@ def promise_to(job: str, out: Path) -> None:
     write_whole(out / RECEIPT, json.dumps(_receipt(out, job)))
 
 
-def fetch(api: JobsApi, job: str, status: Status, out: Path) -> bool:
+def default_folder(job: str) -> Path:
+    return Path("runs", Path(job).name)
+
+
+def fetch_stored(storage: Storage, job: str, out: Path | None, observer: Observer) -> Leaderboard:
+    out = out or default_folder(job)
+    if not fetch(lambda to: storage.download(job, to), job, out):
+        raise InputError(f"{storage.place} holds no run of job {job}. Check the name that `submit` printed.")
+    observer.say(f"Fetched to {out}")
+    if not (has_ended := (out / REPORT).exists()):
+        observer.say(f"The job had not finished. If it is lost, go on with: python -m search resume {out}")
+    return fetched_leaderboard(out, has_ended)
+
+
+def fetch(download: Callable[[Path], bool], job: str, out: Path) -> bool:
     """False if the job has stored nothing so far."""
     make_folder(out)
     with tempfile.TemporaryDirectory(prefix=".fetch-", dir=out) as scratch:
         check_out(out, job)
         archive, run = Path(scratch, "run.zip"), Path(scratch, "run")
-        if not status.node or not api.download(status.node, archive_name(job), archive):
+        if not download(archive):
             return False
         unpack(archive, run)
         promise_to(job, run)

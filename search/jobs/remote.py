@@ -9,16 +9,17 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
+from search.backend.ray.joining import user_name
 from search.errors import RunError
 from search.jobs.api import STOP_SECONDS, JobsApi, Status, Unreachable
-from search.jobs.fetching import check_out, fetch, fetched_leaderboard, make_folder, promise_to
-from search.jobs.order import BEGINS
+from search.jobs.fetching import check_out, default_folder, fetch, fetched_leaderboard, make_folder, promise_to
+from search.jobs.order import BEGINS, COMMAND, OWNER_KEY, archive_name
+from search.jobs.storage import Storage
 from search.observer import Observer
 from search.results.folder import MANIFEST, RunFolder, check_vacant, locked
 from search.results.leaderboard import Leaderboard
 from spaces.errors import InputError
 
-COMMAND = "exec python -m search.jobs.entry"
 POLL_SECONDS = 0.5
 PATIENCE_SECONDS = 10
 """For a connection that has dropped."""
@@ -30,12 +31,18 @@ ERROR = "Error: "
 class RemoteRun:
     def __init__(self, api: JobsApi, job: str, out: Path | None, observer: Observer) -> None:
         self.api, self.job, self.observer = api, job, observer
-        self.out = out or Path("runs", Path(job).name)
+        self.out = out or default_folder(job)
         self.lines_shown = 0
 
     @classmethod
     def submit(
-        cls, api: JobsApi, given: Mapping[str, Any], observer: Observer, resume: Path | None = None, trust: bool = False
+        cls,
+        api: JobsApi,
+        given: Mapping[str, Any],
+        observer: Observer,
+        resume: Path | None = None,
+        trust: bool = False,
+        storage: Storage | None = None,
     ) -> Self:
         """`given` are the options of `run` or, with a run to resume, of `resume`."""
         from search.jobs.upload import Upload
@@ -45,7 +52,7 @@ class RemoteRun:
         job = f"search-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
         remote = cls(api, job, Path(out) if out else None, observer)
         with ExitStack() as stack:
-            upload = Upload(job, Path(stack.enter_context(tempfile.TemporaryDirectory())), observer)
+            upload = Upload(job, Path(stack.enter_context(tempfile.TemporaryDirectory())), observer, storage)
             if resume:
                 run = stack.enter_context(RunFolder(resume))
                 stack.enter_context(locked(resume))
@@ -56,7 +63,12 @@ class RemoteRun:
                 path = upload.for_run(given)
                 make_folder(remote.out)
             observer.say(f"Job: {job}, on the cluster at {api.url}")
-            api.submit(job, path, COMMAND)
+            for name, content in upload.large_parts():
+                api.upload(name, content)
+            api.submit(job, path, COMMAND, {OWNER_KEY: user_name()}, upload.parts)
+        if storage:
+            where = shlex.join(["--storage", storage.place, job])
+            observer.say(f"If the cluster is gone, collect its results with: python -m search fetch {where}")
         return remote
 
     @property
@@ -113,7 +125,10 @@ class RemoteRun:
             time.sleep(POLL_SECONDS)
 
     def _copy(self, status: Status) -> bool:
-        return fetch(self.api, self.job, status, self.out)
+        def download(to: Path) -> bool:
+            return status.node is not None and self.api.download(status.node, archive_name(self.job), to)
+
+        return fetch(download, self.job, self.out)
 
     def _show_progress(self) -> None:
         lines = self._log()[0]

@@ -1,9 +1,10 @@
-"""All that a job needs, checked here and sent as one zip file: code, table, spaces, metric and options."""
+"""All that a job needs, checked here and sent as zip files: code, table, spaces, metric and options."""
 
 import json
+import math
 import os
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -15,6 +16,7 @@ from objectives.metrics.own import load_function, metric_file
 from search.backend.ray.shipping import PACKAGES, code_files
 from search.jobs.archive import pack, unpack
 from search.jobs.order import CONFIG, EARLIER_RUN, ORDER, Order
+from search.jobs.storage import Storage
 from search.libraries import library_versions
 from search.observer import Observer
 from search.results.folder import RunFolder
@@ -25,17 +27,21 @@ from search.running.urls import is_url, without_secrets
 from spaces.errors import InputError
 from spaces.loading import load_spaces
 
-MOST_BYTES = 99 * 2**20
+PART_BYTES = 64 * 2**20
 """Ray takes a request of up to 100 MiB."""
-MOST_UNPACKED_BYTES = 2**30
-CHUNK_BYTES = 2**20
+LARGE_BYTES = 2**24
+"""A file over this size travels in parts, beside the job's folder."""
+MOST_BYTES = 2**32
+"""Of one file. It passes through the head's memory."""
 TABLES = ("data", "holdout")
 
 
 class Upload:
-    def __init__(self, job: str, scratch: Path, observer: Observer) -> None:
-        self.job, self.scratch, self.observer = job, scratch, observer
-        self.path = scratch / "upload.zip"
+    def __init__(self, job: str, scratch: Path, observer: Observer, storage: Storage | None = None) -> None:
+        self.job, self.scratch, self.observer, self.storage = job, scratch, observer, storage
+        self.path, self.large = scratch / "upload.zip", scratch / "large.zip"
+        self.large_files: dict[str, Path] = {}
+        self.parts: list[str] = []
         self.own_names: dict[str, Any] = {}
         self.tables_are_here = True
 
@@ -61,8 +67,14 @@ class Upload:
         )
         if self.tables_are_here:
             set_up_again(run, changes, trust=trust)
-        flags = [f"--{name.replace('_', '-')}={value}" for name, value in {**changes, **sent}.items()]
+        listed = {name: value if isinstance(value, list) else [value] for name, value in {**changes, **sent}.items()}
+        flags = [f"--{name.replace('_', '-')}={value}" for name, values in listed.items() for value in values]
         return self._close(flags + ["--trust"] * trust)
+
+    def large_parts(self) -> Iterator[tuple[str, bytes]]:
+        if self.parts:
+            with self.large.open("rb") as file:
+                yield from ((name, file.read(PART_BYTES)) for name in self.parts)
 
     def _add_files(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """Returns the options that name files, as the job must name them."""
@@ -111,22 +123,16 @@ class Upload:
         return name
 
     def _add_file(self, place: str, path: Path, what: str, remedy: str = "Make it smaller.") -> str:
-        too_large = InputError(
-            f"{what} is too large to send: Ray takes {MOST_BYTES // 2**20} MiB in all, compressed. {remedy}"
-        )
-        if path.stat().st_size > MOST_UNPACKED_BYTES:
-            raise too_large
-        try:
-            source = path.open("rb")
-        except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None
-        with source, self._open() as upload:
+        if (size := path.stat().st_size) > MOST_BYTES:
+            raise InputError(f"{what} is too large to send: the limit is {MOST_BYTES // 2**30} GiB. {remedy}")
+        if not os.access(path, os.R_OK):
+            raise InputError(f"Cannot read {path}. Check its permissions.")
+        if size > LARGE_BYTES:
+            self.large_files[place] = path
+            return place
+        with self._open() as upload:
             if place not in upload.namelist():
-                with upload.open(place, "w") as member:
-                    while chunk := source.read(CHUNK_BYTES):
-                        member.write(chunk)
-                        if self.path.stat().st_size > MOST_BYTES:
-                            raise too_large
+                upload.write(path, place)
         return place
 
     def _add(self, place: str, text: str) -> None:
@@ -139,11 +145,26 @@ class Upload:
             for place, path in code_files().items():
                 if place not in upload.namelist():
                     upload.writestr(place, path.read_bytes())
-        self._add(ORDER, json.dumps(Order(self.job, arguments, self.own_names, library_versions())._asdict()))
+        self._pack_large_files()
+        storage = self.storage.place if self.storage else None
+        order = Order(self.job, arguments, self.own_names, library_versions(), self.parts, storage)
+        self._add(ORDER, json.dumps(order._asdict()))
         return self.path
 
+    def _pack_large_files(self) -> None:
+        if self.large_files:
+            with _zip(self.large) as packed:
+                for place, path in self.large_files.items():
+                    packed.write(path, place)
+            count = math.ceil(self.large.stat().st_size / PART_BYTES)
+            self.parts = [f"_ray_pkg_{self.job}-{number}.zip" for number in range(count)]
+
     def _open(self) -> zipfile.ZipFile:
-        return zipfile.ZipFile(self.path, "a", zipfile.ZIP_DEFLATED, compresslevel=1)
+        return _zip(self.path)
+
+
+def _zip(path: Path) -> zipfile.ZipFile:
+    return zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False)
 
 
 def _as_kept(table: str) -> str:

@@ -23,7 +23,7 @@ from search.running.earlier import EarlierRun
 from search.running.finish import FolderOutputs
 from search.running.loop import Search, SearchContext
 from search.running.manifest import changed_space_files, describe_run, pickled_code, set_up_again
-from search.running.monitor import Monitor
+from search.running.monitor import Monitor, cluster_needs, wait_for_first_worker
 from search.running.options import GRIDS, Options
 from search.running.race_saving import RaceSaving
 from search.running.setup import Setup, early_modules, set_up
@@ -149,10 +149,13 @@ def _search(
         try:
             if on_ray:
                 pool.start_ray(options.address, options.cpus)
-            score_baseline(setup, context, pool, outputs, started)
+            if options.address:
+                wait_for_first_worker(pool, observer, run.path.name)
+                budget.restart()
+            score_baseline(setup, context, pool, outputs, budget.started)
             search = Search(context, strategy, outputs.history(), budget, pool, outputs)
             search.final_fits.take_over(earlier.models() if earlier else {})
-            monitor = Monitor(setup, search, observer, RaceSaving(setup, outputs, observer))
+            monitor = Monitor(setup, search, observer, RaceSaving(setup, outputs, observer), run.path.name)
             is_complete = search.run(monitor.tick, monitor.end_search)
             pool.close()
             if not outputs.board.candidates:
@@ -191,8 +194,9 @@ def _compare_libraries(run: RunFolder, observer: Observer) -> None:
 
 def _join(setup: Setup, observer: Observer) -> None:
     if setup.options.address:
-        libraries = (library for family in setup.families.values() for library in family.libraries)
-        join_cluster(setup.options.address, libraries, observer.say)
+        join_cluster(setup.options.address, cluster_needs(setup), observer.say)
+    elif setup.options.node_label:
+        raise InputError("--node-label chooses among a cluster's nodes. Add --address, or use `submit`.")
 
 
 def _make_folder(options: Options) -> Path:

@@ -27,7 +27,7 @@ from spaces.errors import InputError
 from spaces.loading import load_spaces
 from spaces.space import Space
 
-OF_ONE_COMMAND = ("out", "cpus", "backend", "address", "from_run")
+OF_ONE_COMMAND = ("out", "cpus", "backend", "address", "node_label", "from_run")
 """Where a command ran says nothing of where the next should."""
 
 

@@ -1,7 +1,10 @@
-"""Watching a search: its progress line, and when Ray Tune takes over."""
+"""Watching a search: its progress line, when Ray Tune takes over, and what a cluster is told."""
 
 import math
 
+from search.backend.local.cpus import worker_bytes
+from search.backend.messages import Needs, Standing
+from search.backend.pool import Pool
 from search.backend.ray.demand import Demand
 from search.backend.ray.users_ray import take_up_ray, worth_ray
 from search.observer import Observer, Progress
@@ -13,12 +16,32 @@ RECOUNT_SECONDS = 0.1
 """Answers can come far more often than anyone reads a progress line."""
 
 
+def cluster_needs(setup: Setup) -> Needs:
+    libraries = tuple(library for family in setup.families.values() for library in family.libraries)
+    memory = worker_bytes(setup.table.x.nbytes, 8 * math.prod(setup.table.targets.shape))
+    return Needs(libraries, memory, dict(label.split("=") for label in setup.options.node_label))
+
+
+def wait_for_first_worker(pool: Pool, observer: Observer, name: str) -> None:
+    pool.tell_ray(Standing(name))
+    while not any(worker.hello for worker in pool.workers):
+        list(pool.events(math.inf))  # No task has been sent, so there is no answer to lose.
+        _pass_on_notices(pool, observer)
+
+
+def _pass_on_notices(pool: Pool, observer: Observer) -> None:
+    while pool.notices:
+        observer.say(pool.notices.pop(0))
+
+
 class Monitor:
-    def __init__(self, setup: Setup, search: Search, observer: Observer, saving: RaceSaving) -> None:
+    def __init__(self, setup: Setup, search: Search, observer: Observer, saving: RaceSaving, name: str) -> None:
+        """`name` is what the `jobs` command calls the search."""
         self.setup, self.search, self.pool, self.observer = setup, search, search.pool, observer
         self.share_before = search.race.share_done or 0.0
         self.demand = Demand(self.pool) if setup.options.address else None
         self.saving, self.next_at = saving, 0.0
+        self.standing = Standing(name, setup.metric.name)
 
     def tick(self) -> None:
         search, pool = self.search, self.pool
@@ -28,8 +51,8 @@ class Monitor:
         self._move_to_ray_if_worthwhile(left or 0.0)
         if self.demand:
             self.demand.update(left)
-        while pool.notices:
-            self.observer.say(pool.notices.pop(0))
+        self._tell_standing()
+        _pass_on_notices(pool, self.observer)
         on_ray = all(worker.on_ray for worker in pool.busy) if pool.busy else not pool.local
         finished, dropped, failed = (search.counts[status] for status in ("finished", "dropped", "failed"))
         winner = search.standings.winner
@@ -39,15 +62,21 @@ class Monitor:
         )
 
     def end_search(self) -> None:
+        self._tell_standing()
         if self.demand:
             self.demand.end()
+
+    def _tell_standing(self) -> None:
+        winner = self.search.standings.winner
+        if self.pool.address and winner and winner.scored.value != self.standing.best:
+            self.standing = self.standing._replace(best=float(winner.scored.value))
+            self.pool.tell_ray(self.standing)
 
     def _move_to_ray_if_worthwhile(self, seconds_left: float) -> None:
         options, families, tried = self.setup.options, self.setup.families, self.search.context.costs.mean
         undecided = options.backend == "auto" and self.pool.ray is None and self.pool.cpus > 1 and tried
         if undecided and worth_ray(seconds_left, max(families[name].warm_up for name in tried)):
-            libraries = (library for family in families.values() for library in family.libraries)
-            take_up_ray(self.pool, None, libraries, options.cpus, self.observer.say)
+            take_up_ray(self.pool, None, cluster_needs(self.setup), options.cpus, self.observer.say)
 
     def _seconds_left(self) -> float | None:
         """None if it cannot be told yet."""

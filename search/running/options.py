@@ -44,6 +44,8 @@ class Options(TableOptions):
     backend: str = "auto"
     cpus: int | None = None
     address: str | None = None
+    node_label: tuple[str, ...] = ()
+    """Each is KEY=VALUE or KEY=!VALUE."""
     out: str | None = None
     fit_timeout: float | None = None
     disk: int = 1000
@@ -62,6 +64,7 @@ class Options(TableOptions):
         options = cls(**{name: _checked(name, value) for name, value in given.items()})
         if options.address and options.backend == "inline":
             raise InputError("--address runs on a cluster and --backend inline on this machine. Leave one out.")
+        _check_labels(options.node_label)
         return options
 
     def to_plain(self) -> dict[str, Any]:
@@ -173,6 +176,15 @@ def _splits(value: object) -> object:
     if not hasattr(value, "split"):
         raise InputError(f"cv takes a scikit-learn splitter, a list of splits or a number, not {value!r}.")
     return value
+
+
+def _check_labels(labels: tuple[str, ...]) -> None:
+    word = "[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?"
+    for label in labels:
+        if not re.fullmatch(f"({word}/)?{word}=!?{word}", label):
+            raise InputError(f"--node-label {label[:80]} is not a label. Write it as KEY=VALUE or KEY=!VALUE.")
+    if len({label.partition("=")[0] for label in labels}) < len(set(labels)):
+        raise InputError("--node-label names one key twice, and a node has one value for each. Give each key once.")
 
 
 def parse_cut(value: Any) -> float:

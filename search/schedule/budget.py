@@ -43,6 +43,10 @@ class Budget:
     def elapsed(self) -> float:
         return self.clock() - self.started
 
+    def restart(self) -> None:
+        """The wait for a cluster's first worker is not the search's to pay for."""
+        self.started = self.clock()
+
     def for_search(self) -> float:
         """Until the search must end, if all that follows it is to end in time."""
         ranking = self.ranking if self.ranking_measured is None else self.ranking_measured

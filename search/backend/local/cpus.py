@@ -19,8 +19,11 @@ def granted_cpus(asked: int | None = None) -> int:
     return min(asked or cpus, cpus)
 
 
+def worker_bytes(table_bytes: int, prediction_bytes: int) -> int:
+    return WORKER_BYTES + COPIES_OF_THE_TABLE * table_bytes + COPIES_OF_PREDICTIONS * prediction_bytes
+
+
 def workers_in_memory(table_bytes: int, prediction_bytes: int) -> int:
     """Fewer workers are better than running out of memory."""
     free = min(psutil.virtual_memory().available, cgroups.free_memory() - table_bytes)
-    each = WORKER_BYTES + COPIES_OF_THE_TABLE * table_bytes + COPIES_OF_PREDICTIONS * prediction_bytes
-    return max(1, int(free // each))
+    return max(1, int(free // worker_bytes(table_bytes, prediction_bytes)))

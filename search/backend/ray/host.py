@@ -3,15 +3,15 @@
 import os
 import threading
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from search.backend.local.launcher import ONE_THREAD, end_processes
-from search.backend.messages import Joined, Line, Problem
-from search.backend.ray.joining import is_loopback, split_address
+from search.backend.messages import USER_KEY, Joined, Line, Needs, Problem
+from search.backend.ray.joining import is_loopback, split_address, user_name
 from search.backend.ray.private_ray import SETTINGS, start_private_ray
 from search.errors import RunError
 from spaces.errors import InputError
@@ -28,9 +28,7 @@ def on_this_machine(driver: Connection, cpus: int, folder: Path) -> None:
         _run_tune(line, None, folder)
 
 
-def on_cluster(
-    driver: Connection, head: str, code: Path, needs: Sequence[str], folder: Path, settings: dict[str, str]
-) -> None:
+def on_cluster(driver: Connection, head: str, code: Path, needs: Needs, folder: Path, settings: dict[str, str]) -> None:
     with _to_the_end(line := Line(driver)):
         os.environ.update(settings)
         _join(head, code)
@@ -59,10 +57,12 @@ def _join(head: str, code: Path) -> None:
     os.chdir(code)  # workers import first from this path, so it must not be that of an older copy of the project
     import ray
     from ray.exceptions import AuthenticationError
+    from ray.job_config import JobConfig
 
     environment = {"py_modules": sorted(map(str, code.iterdir())), "env_vars": ONE_THREAD | SETTINGS}
+    job = JobConfig(metadata={USER_KEY: user_name()})
     try:
-        ray.init(address=head, log_to_driver=False, runtime_env=environment)
+        ray.init(address=head, log_to_driver=False, runtime_env=environment, job_config=job)
     except AuthenticationError:
         raise InputError(
             f"The token for the cluster at {head} is missing or wrong. Put the cluster's token in RAY_AUTH_TOKEN "

@@ -1,11 +1,12 @@
 """The driver's side of joining a cluster that this machine is a node of."""
 
+import getpass
 import ipaddress
 import os
 import shutil
 import socket
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -13,7 +14,7 @@ from urllib.parse import urlsplit
 import psutil
 
 from search.backend.local.launcher import launcher
-from search.backend.messages import Joined, Notice, Problem
+from search.backend.messages import Joined, Needs, Notice, Problem
 from search.backend.ray.shipping import code_files
 from search.errors import RunError
 from spaces.errors import InputError
@@ -42,9 +43,9 @@ def find_head(address: str) -> str:
     raise InputError(f"--address works on a node of the cluster, and no Ray node runs here. {USE_SUBMIT}")
 
 
-def join_cluster(address: str, libraries: Iterable[str], say: Callable[[str], None]) -> None:
+def join_cluster(address: str, needs: Needs, say: Callable[[str], None]) -> None:
     """Check the cluster and send it the code. The process that has joined then waits for `Pool.start_ray`."""
-    starter, needs = launcher(), sorted({*EVERY_FIT_NEEDS, *libraries})
+    starter, needs = launcher(), needs._replace(libraries=tuple(sorted({*EVERY_FIT_NEEDS, *needs.libraries})))
     if unused := starter.resting.pop(("ray", address), None):
         unused.close()
     code = _gather_code(Path(tempfile.mkdtemp(dir=starter.folder)))
@@ -65,6 +66,13 @@ def join_cluster(address: str, libraries: Iterable[str], say: Callable[[str], No
         raise RunError(f"Ray stopped while joining {address}. {starter.log_tail()}") from None
     host.close()
     raise RunError(f"The cluster at {address} did not let us join within {JOIN_SECONDS} s. Look at `ray status`.")
+
+
+def user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container may run under a number that has no name.
+        return str(os.getuid())
 
 
 def split_address(address: str) -> tuple[str, int]:

@@ -1,4 +1,4 @@
-"""Starting a Ray that listens on loopback only and contacts nobody. Every private name of Ray's that we use is here."""
+"""Starting a Ray that listens on loopback only and contacts nobody. It uses private names, so Ray is pinned."""
 
 import os
 import secrets

@@ -3,6 +3,7 @@
 import queue
 import threading
 import time
+from collections import Counter
 from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
@@ -12,18 +13,24 @@ from typing import Any, NamedTuple
 import numpy as np
 import ray
 from ray import tune
-from ray.exceptions import RayError
+from ray.exceptions import RayError, RayTaskError
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from search.backend.channels import hang_up
 from search.backend.job import read_job
-from search.backend.messages import Line, Ready, Serve, Want
+from search.backend.messages import Line, Ready, Serve, Standing, Want
 from search.backend.ray.nodes import Nodes
-from search.backend.ray.trial import Trial
+from search.backend.ray.sharing import Place, Sharing
+from search.backend.ray.trial import CannotImport, Trial
 from search.backend.worker import Hello
 
 MOST_FALSE_STARTS = 10
+BLOCKED_SECONDS = 60
+"""A trial that has not started by then has lost its room to another program, and no longer counts as held."""
+SHORT_PAUSE_SECONDS, LONG_PAUSE_SECONDS, SETTLED_AFTER_SECONDS = 0.02, 0.2, 5.0
+"""With every trial parked, Tune's loop would spin. It handles one event a turn, so it turns quickly after a change."""
+ANYWHERE = Place(None, ())
 
 
 class Order(NamedTuple):
@@ -41,21 +48,43 @@ class TrialManager:
         self.want = Want()
         self.relays: dict[Connection, str] = {}
         """With the node that each leads to."""
-        self.requested: set[str] = set()
+        self.sharing = Sharing(nodes, driver) if nodes else None
+        self.wanted: Counter[Place] = Counter()
+        self.unrequested: list[Place] = []
+        self.requested: dict[str, Place] = {}
+        self.starting_since: dict[str, float] = {}
         self.lost: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self.false_starts = 0
+        self.failed_loads: Counter[str] = Counter()
 
-    @property
-    def wanted(self) -> int:
-        """Trials beyond the free CPUs wait, and that is how an autoscaler is asked: the request ends when we do."""
-        bounds = [self.serve.workers if self.serve else 0, self.want.most]
-        if self.nodes:
-            bounds.append(min(max(self.want.least, self.nodes.cpus), self.nodes.most_cpus))
-        return min(bound for bound in bounds if bound is not None)
+    def plan(self) -> None:
+        """Settle which trials there should be. Only the thread that runs Tune calls this."""
+        assert self.serve
+        limits = [limit for limit in (self.serve.workers, self.want.most) if limit is not None]
+        if self.sharing is None:
+            self.wanted = Counter({ANYWHERE: min(limits)})
+        elif self.sharing.is_due:
+            want = Want(self.want.least, min(limits, default=None))
+            self.wanted = self.sharing.places(want, self._held())
+        else:
+            return
+        self.unrequested = list((self.wanted - self.trials_by_place()).elements())
+
+    def trials_by_place(self) -> Counter[Place]:
+        return Counter(self.requested.copy().values())
+
+    def _held(self) -> Counter[str]:
+        now = time.monotonic()
+        return Counter(
+            place.node
+            for id_, place in self.requested.copy().items()
+            if place.node and now - self.starting_since.get(id_, now) < BLOCKED_SECONDS
+        )
 
     def run_tune(self, folder: Path) -> None:
         with self.changed:
             self.changed.wait_for(lambda: self.serve)
+        self.plan()  # Other searches can begin to give way while Tune starts.
         tune.Tuner(
             Trial,
             tune_config=tune.TuneConfig(num_samples=-1, search_alg=_TrialSupply(self), scheduler=_KeepAlive(self)),
@@ -73,6 +102,9 @@ class TrialManager:
                 if isinstance(message, Want):
                     self.want = message
                     continue
+                if isinstance(message, Standing) and self.sharing:
+                    self.sharing.standing = message
+                    continue
                 if isinstance(message, Serve):
                     with suppress(FileNotFoundError):  # that search ended while Ray was starting
                         pickled, buffers = read_job(message.job_path)
@@ -84,6 +116,8 @@ class TrialManager:
                     if order:
                         self.serve = message
                     self.changed.notify_all()
+        if self.sharing:
+            self.sharing.leave()
 
     def give_up(self, node: str) -> None:
         """The driver sees the node's workers die, and sends their tasks elsewhere."""
@@ -95,29 +129,50 @@ class TrialManager:
     def attend(self, trial: Any, actor: Any) -> None:
         """Serve one search after another with a trial, until it dies or is given up."""
         done: Order | None = None
+        place = self.requested.get(trial.trial_id, ANYWHERE)
         with suppress(RayError):
-            while True:
+            # A trial that only asked for a new node makes way for those that are placed there by share.
+            while not self.nodes or (place.node and self.nodes.is_equipped(place.node)):
                 with self.changed:
                     while self.order is None or self.order is done:
                         self.changed.wait()
                     done = self.order
-                if not self._relay(actor, done) or self.nodes:  # a cluster gets its CPU back
+                if not self._relay(actor, done, place) or self.nodes:  # a cluster gets its CPU back
                     break
         ray.kill(actor)
-        self.requested.discard(trial.trial_id)
+        self.requested.pop(trial.trial_id, None)
         self.lost.put(trial)
 
-    def _relay(self, actor: Any, order: Order) -> bool:
+    def _load(self, actor: Any, order: Order, place: Place) -> tuple[str, int]:
+        libraries = self.nodes.needs.libraries if self.nodes else ()
+        try:
+            node, pid = ray.get(actor.load.remote(order.job, order.serve.modules, libraries))
+        except RayError as error:
+            self._blame_node(place, error)
+            if self.nodes and place.node:  # A library that was built for other CPUs kills whatever imports it.
+                self.failed_loads[place.node] += 1
+                if self.failed_loads[place.node] >= MOST_FALSE_STARTS + self.wanted[place]:
+                    self.nodes.rule_out(place.node, "keeps losing its workers as they import the libraries")
+            raise
+        self.failed_loads[node] = 0
+        if self.sharing:
+            self.sharing.has_worked = True
+        return node, pid
+
+    def _blame_node(self, place: Place, error: RayError) -> None:
+        if self.nodes and place.node and isinstance(error, RayTaskError) and isinstance(error.cause, CannotImport):
+            self.nodes.rule_out(place.node, str(error.cause))
+            self.give_up(place.node)
+
+    def _relay(self, actor: Any, order: Order, place: Place) -> bool:
         """Return whether the trial is idle and well when the driver hangs up."""
-        node, pid = ray.get(actor.load.remote(order.job, order.serve.modules))
-        if self.nodes and not self.nodes.is_equipped(node):
-            threading.Event().wait()  # it keeps the CPU, or the next trial would come to this node too
+        node, pid = self._load(actor, order, place)
         ours, theirs = Pipe()
         self.relays[ours] = node
-        ours.send(Hello(f"ray/{node[:8]}/{pid}", None if self.nodes else pid))
+        ours.send(Hello(f"ray/{node[:8]}/{pid}", None if self.nodes else pid, place.node))
         self.driver.hand_over(Ready(order.serve.job_path), theirs)
         answers: queue.Queue[Any] = queue.Queue()
-        threading.Thread(target=_send_back, args=(answers, ours), daemon=True).start()
+        threading.Thread(target=self._send_back, args=(answers, ours, place), daemon=True).start()
         with suppress(EOFError, OSError):
             while True:
                 answers.put(actor.answer.remote(ours.recv_bytes()))
@@ -126,15 +181,17 @@ class TrialManager:
         answers.put(None)
         return idle
 
-
-def _send_back(answers: queue.Queue, driver: Connection) -> None:
-    with suppress(RayError, OSError):
-        while (answer := answers.get()) is not None:
-            content = ray.get(answer)
-            answers.task_done()
-            driver.send_bytes(content)
-    with suppress(OSError):
-        hang_up(driver)
+    def _send_back(self, answers: queue.Queue, driver: Connection, place: Place) -> None:
+        with suppress(OSError):
+            try:
+                while (answer := answers.get()) is not None:
+                    content = ray.get(answer)
+                    answers.task_done()
+                    driver.send_bytes(content)
+            except RayError as error:
+                self._blame_node(place, error)
+        with suppress(OSError):
+            hang_up(driver)
 
 
 class _Unsaved:
@@ -150,33 +207,56 @@ class _Unsaved:
 
 class _TrialSupply(_Unsaved, Searcher):
     def suggest(self, trial_id: str) -> dict | None:
-        if len(self.manager.requested) >= self.manager.wanted:
+        if not self.manager.unrequested:
+            self.manager.plan()
+        if not self.manager.unrequested:
             return None
-        self.manager.requested.add(trial_id)
+        self.manager.requested[trial_id] = self.manager.unrequested.pop()
+        self.manager.starting_since[trial_id] = time.monotonic()
         return {}
 
     def on_trial_complete(self, trial_id: str, result: dict | None = None, error: bool = False) -> None:
         self.manager.false_starts += error and trial_id in self.manager.requested
-        self.manager.requested.discard(trial_id)
+        self.manager.requested.pop(trial_id, None)
+        self.manager.starting_since.pop(trial_id, None)
 
     def save(self, checkpoint_path: str) -> None:
         """The driver holds the search's state."""
 
 
 class _KeepAlive(_Unsaved, FIFOScheduler):
+    changed_at = 0.0
+
+    def on_trial_add(self, tune_controller: Any, trial: Any) -> None:
+        if self.manager.nodes:
+            place = self.manager.requested[trial.trial_id]
+            room, selector = {"CPU": 1, "memory": place.memory}, dict(place.selector)
+            trial.update_resources(tune.PlacementGroupFactory([room], bundle_label_selector=[selector]))
+
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict) -> str:
+        self.manager.starting_since.pop(trial.trial_id, None)
         self.manager.false_starts = 0
         threading.Thread(target=self.manager.attend, args=(trial, result["actor"].pop()), daemon=True).start()
         return self.NOOP  # the trial keeps its process and CPU, and Tune asks for no more steps
 
     def choose_trial_to_run(self, tune_controller: Any) -> Any:
-        if self.manager.false_starts > MOST_FALSE_STARTS + self.manager.wanted:
+        if self.manager.false_starts > MOST_FALSE_STARTS + self.manager.wanted.total():
             raise RuntimeError("its trials keep dying as they start")
+        if self.manager.starting_since or not self.manager.lost.empty():
+            self.changed_at = time.monotonic()
         while not self.manager.lost.empty():
             tune_controller.stop_trial(self.manager.lost.get())
-        if (surplus := len(self.manager.requested) - self.manager.wanted) > 0:
-            for trial in [trial for trial in tune_controller.get_trials() if trial.status == "PENDING"][-surplus:]:
-                tune_controller.stop_trial(trial)
+        self._withdraw_surplus(tune_controller)
         if not (pending := super().choose_trial_to_run(tune_controller)):
-            time.sleep(0.02)  # with every trial parked, Tune's loop would spin
+            is_settled = time.monotonic() - self.changed_at > SETTLED_AFTER_SECONDS
+            time.sleep(LONG_PAUSE_SECONDS if is_settled else SHORT_PAUSE_SECONDS)
         return pending
+
+    def _withdraw_surplus(self, tune_controller: Any) -> None:
+        """Only trials that have not started. The driver gives up the others, between their tasks."""
+        surplus = self.manager.trials_by_place() - self.manager.wanted
+        for trial in reversed(tune_controller.get_trials()) if surplus else ():
+            place = self.manager.requested.get(trial.trial_id)
+            if place and surplus[place] and trial.status == "PENDING":
+                surplus[place] -= 1
+                tune_controller.stop_trial(trial)

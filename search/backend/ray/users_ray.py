@@ -1,8 +1,9 @@
 """A Ray that the user's own program has started. It is joined as any cluster is, and so it is left running."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
+from search.backend.messages import Needs
 from search.backend.pool import Pool
 from search.backend.ray.joining import join_cluster
 
@@ -24,9 +25,9 @@ def users_ray() -> str | None:
 
 
 def take_up_ray(
-    pool: Pool, address: str | None, libraries: Iterable[str], most_workers: int | None, say: Callable[[str], None]
+    pool: Pool, address: str | None, needs: Needs, most_workers: int | None, say: Callable[[str], None]
 ) -> None:
     """The cluster at the address, or else the user's own Ray, or else a private one."""
     if address := address or users_ray():
-        join_cluster(address, libraries, say)
+        join_cluster(address, needs, say)
     pool.start_ray(address, most_workers)

@@ -78,6 +78,8 @@ class Machine:
             "RAY_AUTH_TOKEN": self.network.token,
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "disabled",
+            # Ray gives its workers the lowest priority, at which they would starve beside another test.
+            "RAY_worker_niceness": "0",
         }
         return subprocess.Popen(
             ["nsenter", f"--target={self.pid}", *NAMESPACES, "env", "-C", cwd or home, *map(str, argv)],
@@ -154,12 +156,12 @@ class Cluster:
         self._start(self.head, "--head", f"--dashboard-host={self.head.ip}", *head_args, cpus=0, env=env)
         self.wait()
 
-    def add_worker(self, name, cpus, env=None, has_project=False):
+    def add_worker(self, name, cpus, env=None, has_project=False, options=()):
         """By default it has the libraries but not this project. Returns at once."""
         machine = self.network.add(name)
         for package in () if has_project else ("search", "spaces", "objectives"):
             machine.run("mount", "-t", "tmpfs", "none", ROOT / package)
-        self._start(machine, f"--address={self.address}", cpus=cpus, env=env)
+        self._start(machine, f"--address={self.address}", *options, cpus=cpus, env=env)
         return machine
 
     def wait(self):

@@ -6,6 +6,7 @@ import shutil
 import signal
 import sqlite3
 import sys
+from collections import Counter
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
@@ -33,6 +34,7 @@ class Gated(DecisionTreeClassifier):
         number = len(Path(log.name).read_text().splitlines())
         while any(number > int(gate.suffix[1:]) for gate in Path("{shared}").glob("hold.*")):
             time.sleep(0.05)
+        time.sleep(0.5 * Path("{shared}/slow").exists())
         if self.min_samples_leaf == {deadly}:
             os.kill(os.getpid(), 9)
         return super().fit(x, y, sample_weight)
@@ -42,6 +44,8 @@ FILES = {
     BOOSTER: 'family = "xgboost"\n[params]\nn_estimators = [5, 20]\nmax_depth = [2, 3]\nsubsample = 0.8\n',
     METRIC.partition(":")[0]: "def gap(y, scores):\n    return scores[y == 1].mean() - scores[y == 0].mean()\n",
     "rough.py": SPACE.format([*range(1, 9), DEADLY]),
+    "early.py": SPACE.format([*range(1000, 1400)]),
+    "late.py": SPACE.format([*range(20, 220)]),
     "calm.py": SPACE.format([*range(1, 9)]),
 }
 
@@ -137,8 +141,8 @@ def headless():
 @pytest.fixture(scope="module")
 def site(headless):
     site = headless[0]
-    (older := site.network.folder / "older" / "lightgbm-0.1.dist-info").mkdir(parents=True)
-    (older / "METADATA").write_text("Name: lightgbm\nVersion: 0.1\n")
+    (older := site.network.folder / "older" / "lightgbm").mkdir(parents=True)
+    (older / "__init__.py").write_text('__version__ = "0.1"')
     site.add_worker("first")
     site.odd_one = site.add_worker("second", env={"PYTHONPATH": str(older.parent)})
     site.cluster.wait()
@@ -163,6 +167,44 @@ def test_a_refusal_is_one_message_and_leaves_no_run(headless, case, words):
     assert words in the_error(said[case])
     assert "not-the-token" not in said[case].stderr
     assert not list(site.network.folder.glob("*/**/refused/*"))
+
+
+def test_searches_share_the_cluster_and_a_killed_one_frees_its_part(site):
+    def listed():
+        return {one["name"]: one for one in json.loads(finish(site.job("jobs", "--format=json")).stdout)}
+
+    def hosts_of_late():
+        return {fit.host for fit in site.fits() if fit.leaf < 1000}
+
+    search, slow = (TABLE, *OF_TABLE, "--fit-timeout=5m"), site.network.folder / "slow"
+    slow.touch()
+    with site.holding(after=0):
+        command = ("run", *search, "--space=early.py", "--address=auto", "--out=early")
+        early = site.head.start_search(*command, cwd=site.furnish(site.head, "shared"), env={"LOGNAME": "early-user"})
+        wait_until(lambda: len(site.fits()) == 2, "both nodes")
+        command = ("submit", *search, "--space=late.py", "--node-label=disk=!tape", "--out=late")
+        late = site.job(*command, env={"LOGNAME": "late-user"})
+        said = ""
+        while "Waiting for another search to finish a fit" not in said:
+            said += (line := late.stderr.readline())
+            assert line, said
+        job = re.search(r"Job: (\S+),", said)[1]
+        assert [listed()[job][key] for key in ("owner", "state", "cpus")] == ["late-user", "waiting", 0]
+    wait_until(lambda: sum(fit.leaf < 1000 for fit in site.fits()) > 4, "the later search's fits")
+    both = listed()
+    assert [(both[name]["state"], both[name]["cpus"]) for name in ("early", job)] == [("running", 1)] * 2
+    assert (both["early"]["owner"], len(hosts_of_late())) == ("early-user", 1)
+    assert both["early"]["best"] is not None
+    # A fit that had been cut short would have been begun a third time, over two folds.
+    assert max(Counter(fit.leaf for fit in site.fits()).values()) == 2
+
+    psutil.Process(early.pid).children()[0].kill()
+    early.communicate()
+    wait_until(lambda: len(hosts_of_late()) == 2, "the killed search's CPU")
+    slow.unlink()
+    local = site.at_laptop("run", *search, "--space=late.py", "--backend=inline", "--out=late-local")
+    finish(late), finish(local)
+    assert stored(site.folder("late")) == stored(site.folder("late-local"))
 
 
 def test_faults_and_a_new_node_leave_the_results_of_a_local_run(site):
@@ -227,6 +269,8 @@ def test_a_job_outlives_its_user_and_its_results_outlive_the_head(site):
     search = (*OF_TABLE, "--space=calm.py", "--fit-timeout=5m")
     run = site.folder("kept")
 
+    storage = f"--storage={(site.network.folder / 'shared disk').as_uri()}"
+
     def fetched():
         return len(stored(run)) if (run / "run.json").exists() else 0
 
@@ -244,10 +288,13 @@ def test_a_job_outlives_its_user_and_its_results_outlive_the_head(site):
     assert url in (run / "run.json").read_text()
 
     with site.holding(after=4):
-        resumed = site.job("submit", "--resume=kept", "--trust", "--fit-timeout=5m")
+        resumed = site.job("submit", "--resume=kept", "--trust", "--fit-timeout=5m", storage)
         wait_until(lambda: fetched() > at_stop or resumed.poll(), "more results")
+        archive = wait_until(lambda: list(site.network.folder.glob("shared disk/*.zip")), "a stored copy")[0]
         site.head.power_off()
         assert "resume kept" in finish(resumed, status=1).stderr
     server.communicate()
+    finish(site.at_laptop("fetch", storage, archive.stem, "--out=rescued"))
+    assert len(stored(site.folder("rescued"))) >= at_stop
     finish(site.at_laptop("resume", "kept", "--trust", "--data", TABLE))
     assert stored(run, "SELECT status, count(*), max(rowid) FROM records") == [("finished", 8, 8)]

@@ -13,13 +13,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from search.backend.messages import Want
+from search.backend.messages import Share, Want
+from search.backend.pool import Pool
 from search.backend.ray import demand
 from search.backend.worker import Hello, Worker
 from search.errors import RunError
 from search.jobs import api, upload
 from search.jobs.archive import pack
 from search.jobs.remote import RemoteRun
+from search.jobs.storage import Storage
 from search.observer import Observer
 from search.running.urls import on_disk, without_secrets
 from spaces.errors import InputError
@@ -171,7 +173,7 @@ def test_a_table_is_downloaded_whole_or_refused():
 class Held:
     """Eight workers of a cluster, and a clock."""
 
-    cpus = 2
+    cpus, share = 2, None
 
     def __init__(self, monkeypatch):
         self.workers = [Worker(None, True, Hello("ray", None), tasks=["task"]) for _ in range(8)]
@@ -197,10 +199,62 @@ def test_a_search_lets_go_of_what_it_does_not_use(monkeypatch):
     asking.update(3600)
     for worker in pool.workers[3:]:
         worker.tasks.clear()
-    for pool.now, want, held in [(2, Want(), 8), (20, Want(0, 3), 3), (21, Want(12), 3)]:
+    for pool.now, want, held in [(2, Want(), 8), (20, Want(1, 3), 3), (21, Want(12, 3), 3), (40, Want(12, 6), 3)]:
         asking.update(3600)
         assert (pool.want, len(pool.workers)) == (want, held)
     for worker in pool.workers:
         worker.tasks.clear()
     asking.end()
-    assert (pool.want.most, len(pool.workers)) == (0, 2)
+    assert (pool.want.most, len(pool.workers)) == (2, 2)
+    pool.now = 100
+    asking.update(10)
+    assert (pool.want.most, len(pool.workers), pool.local) == (None, 2, False)
+
+
+def test_idle_workers_go_sooner_if_another_search_wants_them(monkeypatch):
+    asking = demand.Demand(pool := Held(monkeypatch))
+    pool.share = Share({}, is_contested=True)
+    for worker in pool.workers:
+        worker.tasks.clear()
+    for pool.now in (0, 4):
+        asking.update(3600)
+    assert (pool.want.most, len(pool.workers)) == (1, 1)
+
+
+def test_a_worker_beyond_the_share_is_given_up_only_between_tasks():
+    with Pool(abs, cpus=1, local=False) as pool:
+        first, second, other = pool.workers = [
+            Worker(io.BytesIO(), True, Hello("ray", None, node), tasks=["task"]) for node in "aab"
+        ]
+        pool.share = Share({"a": 1, "b": 1}, is_contested=True)
+        assert (pool.usable(), len(pool.workers)) == ([other], 3)
+        second.tasks.clear()
+        assert pool.usable() == pool.workers == [first, other]
+
+
+def test_a_large_table_travels_in_parts(tmp_path, monkeypatch):
+    monkeypatch.setattr(upload, "LARGE_BYTES", 1000)
+    monkeypatch.setattr(upload, "PART_BYTES", 1000)
+    draw = random.Random(0).random
+    (table := tmp_path / "t.csv").write_text("x,y\n" + "".join(f"{draw()},{row % 2}\n" for row in range(500)))
+    sent = upload.Upload("job", tmp_path, Observer())
+    with zipfile.ZipFile(sent.for_run({"data": table, "target": "y", "space": "tree"})) as small:
+        assert "files/data/t.csv" not in small.namelist()
+        names = json.loads(small.read("order.json"))["parts"]
+    parts = dict(sent.large_parts())
+    assert len(names) > 1 and max(map(len, parts.values())) == 1000
+    with zipfile.ZipFile(io.BytesIO(b"".join(parts[name] for name in names))) as large:
+        assert large.read("files/data/t.csv") == table.read_bytes()
+
+
+@pytest.mark.parametrize("place", ["runs", "s3://key:hush@bucket/runs", "https://127.0.0.1/runs"])
+def test_unusable_storage_is_refused_and_not_repeated(place):
+    with pytest.raises(InputError, match="--storage takes") as refusal:
+        Storage(place)
+    assert "hush" not in str(refusal.value)
+
+
+def test_storage_that_cannot_be_written_is_refused(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(InputError, match="Cannot write to"):
+        Storage(str(tmp_path / "file" / "runs")).check_writable("job")
