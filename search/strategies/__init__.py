@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pkgutil import resolve_name
 
 from search.strategies.base import Rules, Strategy
+from spaces.portfolio import starts
 from spaces.space import Space
 
 STRATEGIES = {
@@ -16,7 +17,12 @@ STRATEGIES = {
 }
 
 
-def build_strategy(name: str, spaces: Sequence[Space], seed: int, limit: int | None) -> tuple[Strategy, Rules]:
+def build_strategy(
+    name: str, spaces: Sequence[Space], seed: int, limit: int | None, rows: int = 0
+) -> tuple[Strategy, Rules]:
     """`limit` is how many candidates, or for an adaptive strategy recipes, the run should hold in all."""
     builder, rules = STRATEGIES[name]
-    return resolve_name(f"{__name__}.{builder}")(spaces, seed, limit or float("inf")), rules
+    strategy: Strategy = resolve_name(f"{__name__}.{builder}")(spaces, seed, limit or float("inf"))
+    if rules.adaptive:
+        strategy.put_first(starts(spaces, rows))
+    return strategy, rules

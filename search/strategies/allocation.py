@@ -54,7 +54,7 @@ class Allocation:
         """The quickest booster always counts as affordable: even a few of its trees can beat every other family."""
         boosters = [self.effort.seconds_wanted(one) for one in self.accounts if one.family.rate]
         warm_up = 0.0 if space.family.name in self.costs.mean else space.family.warm_up
-        wanted = self.effort.seconds_wanted(space) + 2 * warm_up / self.costs.fits_a_recipe  # Ray's workers repeat it.
+        wanted = self.effort.seconds_wanted(space) + warm_up / self.costs.fits_a_recipe
         return wanted <= max(self.seconds_a_fit(), min(boosters, default=0.0))
 
     def seconds_a_fit(self) -> float:

@@ -37,7 +37,7 @@ class Strategy(Protocol):
         """`spaces` are those whose turn it is, the first most of all. None means nothing until more is told."""
 
     def put_first(self, recipes: Sequence[tuple[Space, Candidate]]) -> None:
-        """Before the first `ask`, take the recipes that did best on other data, each with its space."""
+        """Before the first `ask`, take recipes that did well on other tables. They go ahead of any taken before."""
 
     def tell(self, recipe: Candidate, value: float | None) -> None:
         """Higher is better, and None is a failure. A resumed run first tells of every recipe that it has stored."""

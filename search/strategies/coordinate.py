@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 
 from search.strategies.base import Proposal, at_every_stop
 from spaces.candidate import Candidate
-from spaces.portfolio import starts
 from spaces.space import Space
 
 POINTS_IN_A_RANGE = 5
@@ -20,7 +19,7 @@ class Coordinate:
         self.limit, self.walks = limit, [(space, self._walk(space)) for space in spaces]
         self.values: dict[str, float] = {}
         self.seen: set[str] = set()
-        self.leaders: list[tuple[Space, Candidate]] = []
+        self.starts: list[tuple[Space, Candidate]] = []
         self.waiting: deque[tuple[Space, Candidate]] = deque()
 
     def ask(self, spaces: Sequence[Space]) -> Proposal | None:
@@ -36,7 +35,7 @@ class Coordinate:
 
     def put_first(self, recipes: Sequence[tuple[Space, Candidate]]) -> None:
         """A walk has one starting point, so it takes only the best of its space."""
-        self.leaders = [(space, recipe) for space, recipe in recipes if space.holds(recipe)]
+        self.starts[:0] = [(space, recipe) for space, recipe in recipes if space.holds(recipe)]
 
     def tell(self, recipe: Candidate, value: float | None) -> None:
         self.values[recipe.id] = -math.inf if value is None else value
@@ -50,7 +49,7 @@ class Coordinate:
     def _walk(self, space: Space) -> Iterator[list[Candidate]]:
         params = space.recipe_params
         middle = space.candidate({name: values.at(0.5) for name, values in params.items()})
-        base = next((recipe for own, recipe in (*self.leaders, *starts([space])) if own is space), middle)
+        base = next((recipe for own, recipe in self.starts if own is space), middle)
         while True:
             scans = {name: [base, *_scan(space, base, name)] for name in params}
             yield [base, *(recipe for scan in scans.values() for recipe in scan)]

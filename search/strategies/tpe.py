@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from search.strategies.base import Proposal, at_every_stop
 from search.strategies.listed import distinct_draws
 from spaces.candidate import Candidate
-from spaces.portfolio import starts
 from spaces.space import Space
 
 if TYPE_CHECKING:
@@ -20,7 +19,8 @@ PROPOSALS_BEFORE_RANDOM = 3
 
 class Tpe:
     def __init__(self, spaces: Sequence[Space], seed: int, limit: float) -> None:
-        self.limit, self.starts = limit, starts(spaces)
+        self.limit = limit
+        self.starts: list[tuple[Space, Candidate]] = []
         self.samplers = {space: SpaceSampler(space, seed) for space in spaces}
         self.seen: set[str] = set()
         self.size = min(limit, sum(math.prod(one.size for one in space.recipe_params.values()) for space in spaces))

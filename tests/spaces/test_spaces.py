@@ -5,7 +5,7 @@ import pytest
 from spaces import InputError, Range, Space
 from spaces.families import FAMILIES
 from spaces.loading import built_in, load_spaces
-from spaces.portfolio import recipes_of, starts
+from spaces.portfolio import portfolio, starts
 
 
 def load(tmp_path, text, encoding="utf-8"):
@@ -23,9 +23,10 @@ def test_the_article_grid_has_972_distinct_candidates():
 
 
 @pytest.mark.parametrize("name", FAMILIES)
-def test_every_start_lies_in_its_familys_ranges(name):
+@pytest.mark.parametrize("rows", [1_000, 1_000_000])
+def test_every_recipe_of_the_portfolio_lies_in_its_familys_ranges(name, rows):
     (space,) = built_in()[name]
-    assert len(starts([space])) == len(recipes_of(space.family.name))
+    assert len(starts([space], rows)) == sum(recipe.family == name for recipe in portfolio(rows))
     assert not space.is_grid
 
 

@@ -12,13 +12,22 @@ from objectives.prepare.training import Training
 from spaces import Space
 from spaces.families import FAMILIES
 from spaces.family import PREPARE_CHOICES
-from spaces.portfolio import recipes_of
 
 CLASSES = {"binary": 2, "multiclass": 3, "regression": 0}
 SEED = 7
 TRAINING = 240
 # Networks are float32, and a stack of them may round differently from one alone.
 TOLERANCE = {"mlp": 1e-4}
+BOOSTER = {"learning_rate": 0.1, "subsample": 0.8, "colsample_bytree": 0.7}
+TYPICAL = {
+    "lightgbm": BOOSTER,
+    "xgboost": BOOSTER,
+    "forest": {"max_features": 0.25, "min_samples_leaf": 3, "max_samples": 0.7},
+    "extra-trees": {"max_features": 0.4, "min_samples_leaf": 2},
+    "tree": {"max_depth": 5, "min_samples_leaf": 10},
+    "svc": {"C": 2.0, "scale_target": True},
+    "mlp": {"layers": [64, 64], "batch_size": 64, "dropout": 0.1, "learning_rate": 0.015},
+}
 
 every_family = pytest.mark.parametrize("family", FAMILIES.values(), ids=list(FAMILIES))
 every_task = pytest.mark.parametrize("task", CLASSES)
@@ -47,7 +56,7 @@ def recipe(params):
 
 def fit_for(family, fold, stops=(12,), params=(), **options):
     stops = stops if family.stop else (family.default_stop,)
-    return Fit(recipe({**recipes_of(family.name)[0], **dict(params)}), stops, fold, SEED, **options)
+    return Fit(recipe({**TYPICAL.get(family.name, {}), **dict(params)}), stops, fold, SEED, **options)
 
 
 def train(family, *fits):
@@ -61,12 +70,7 @@ def assert_same(family, actual, expected):
 
 
 @every_family
-def test_starts_lie_inside_the_ranges(family):
-    ranges = Space(family.name, recipe(family.spaces[family.name])).recipe_params
-    assert len(recipes_of(family.name)) >= 2
-    for start in recipes_of(family.name):
-        assert start.keys() == family.spaces[family.name].keys() - {family.stop}
-        assert all(value in ranges[name] for name, value in recipe(start).items())
+def test_its_cost_rises_with_rows_and_columns(family):
     assert 0 < family.cost(1_000, 10) < family.cost(100_000, 10) < family.cost(100_000, 100)
 
 

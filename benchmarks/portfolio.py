@@ -1,0 +1,173 @@
+"""Learn the portfolio on the corpus's `learn` tables.
+
+    python -m benchmarks.portfolio DIR fit      fits each recipe of the pool once on each table, and keeps its predictions
+    python -m benchmarks.portfolio DIR choose   replays blends of them in seconds, and rewrites spaces/portfolio.json
+
+A recipe is fitted on one split. Half of its held-out rows choose a blend's weights and the other half judge it. The
+portfolio takes, again and again, the recipe that lowers the judged error most for what it costs.
+"""
+
+import argparse
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.corpus_tables import HELD_OUT, METRICS, manifest, split
+from objectives.tasks.unit import EarlyStoppingFit
+from search.running.options import Options
+from search.running.setup import set_up
+from search.strategies.base import at_every_stop
+from spaces.candidate import Candidate
+from spaces.loading import load_spaces
+from spaces.portfolio import FILE, LARGE_ROWS
+
+POOL = Path(__file__).with_name("portfolio_pool.json")
+SIZES = {"small": (5_000, 1.0), "large": (40_000, 2.0)}
+"""The most rows of a table that are used, and the most seconds for one fit."""
+MOST_COLUMNS = 250
+BLEND_STEPS = 12
+LENGTH = 12
+"""Later recipes add under 0.1%. After these, a family that has none yet gets its best."""
+
+
+class Fitted(NamedTuple):
+    """One table's held-out rows."""
+
+    task: str
+    y: np.ndarray
+    scores: dict[str, np.ndarray]
+    seconds: dict[str, float]
+
+
+def pool() -> list[Candidate]:
+    return [Candidate(family, params) for family, params in json.loads(POOL.read_text())]
+
+
+def tables(size: str) -> list[str]:
+    learn = manifest().query("use == 'learn' and features <= @MOST_COLUMNS")
+    names = list(learn[(learn.rows * (1 - HELD_OUT) > LARGE_ROWS) == (size == "large")].index)
+    Random(0).shuffle(names)  # Work that is cut short is then a fair sample.
+    return names
+
+
+def fit_table(name: str, size: str, folder: Path) -> None:
+    (rows, seconds), task = SIZES[size], manifest().task[name]
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (missing := [recipe for recipe in pool() if not (folder / f"{recipe.id}.npz").exists()]):
+        return
+    options = Options(target="target", task=task, metric=METRICS[task], shuffle=True, folds=3, candidates=1)
+    setup = set_up(options, load_spaces([]), split(name)[0][:rows], warm_up=False)
+    np.save(folder / "y.npy", setup.table.targets.y[setup.table.targets.held_rows[0]])
+    for recipe in missing:
+        space = next(space for space in setup.spaces if space.family.name == recipe.family)
+        if space.family.stop is None and setup.costs().guess(recipe.family) > 2 * seconds:
+            continue
+        fitted_as = replace(recipe, params={"log_target": False, **recipe.params})
+        requests = tuple(at_every_stop(space, fitted_as).requests)
+        [fitted] = setup.evaluator(EarlyStoppingFit(requests, (0,), seconds=seconds))
+        if fitted.stops:
+            stop = max(fitted.stops, key=lambda stop, own=fitted.evidence[0]: own[stop].steering)
+            scores, spent = fitted.scores[0][stop], max(fitted.seconds[0].values())
+            np.savez(folder / f"{recipe.id}.npz", scores=scores.astype(np.float32), seconds=spent)
+
+
+def load(folder: Path) -> Fitted:
+    saved = {path.stem: np.load(path) for path in folder.glob("*.npz")}
+    scores = {id_: own["scores"].astype(float) for id_, own in saved.items()}
+    seconds = {id_: float(own["seconds"]) for id_, own in saved.items()}
+    return Fitted(manifest().task[folder.name], np.load(folder / "y.npy"), scores, seconds)
+
+
+def row_errors(table: Fitted, ids: list[str]) -> np.ndarray:
+    """(recipes, rows, outputs)"""
+    stack = np.stack([table.scores[id_] for id_ in ids])
+    errors = stack - (np.eye(stack.shape[2])[table.y] if table.task == "multiclass" else table.y)
+    return errors.reshape(len(ids), len(table.y), -1)
+
+
+class Replay:
+    """Any blend's squared error follows from the products of its members' errors."""
+
+    def __init__(self, table: Fitted) -> None:
+        self.seconds, ids = table.seconds, sorted(table.scores)
+        self.place, errors = {id_: place for place, id_ in enumerate(ids)}, row_errors(table, ids)
+        halves = [errors[:, start::2].reshape(len(ids), -1) for start in (0, 1)]
+        self.products = [half @ half.T for half in halves]
+        self.power = 0.5 if table.task == "regression" else 1.0
+
+    def log_error(self, ids: list[str]) -> float:
+        """The Brier score or RMSE of the greedy blend, with each half judged by the other's weights."""
+        places = np.ix_(*[[self.place[id_] for id_ in ids if id_ in self.place]] * 2)
+        total = 0.0
+        for choosing, judging in (self.products, self.products[::-1]):
+            products, counts = choosing[places], np.zeros(len(places[0]))
+            for _ in range(BLEND_STEPS):
+                counts[(2 * products @ counts + products.diagonal()).argmin()] += 1
+            total += counts @ judging[places] @ counts
+        return self.power * np.log(total)
+
+
+def ordered(replays: list[Replay]) -> Iterator[tuple[Candidate, float]]:
+    """Each recipe, with the share by which it lowers the error. The first is the best alone on a typical table."""
+    waiting = [recipe for recipe in pool() if any(recipe.id in replay.place for replay in replays)]
+    costs = {one.id: np.mean([own.seconds[one.id] for own in replays if one.id in own.place]) for one in waiting}
+    everything = np.array([replay.log_error([one.id for one in waiting]) for replay in replays])
+    first = min(
+        (one for one in waiting if one.family == "lightgbm" and all(one.id in own.place for own in replays)),
+        key=lambda one: np.median([own.log_error([one.id]) for own in replays] - everything),
+    )
+    chosen, families = [first.id], {first.family}
+    yield first, 0.0
+    while waiting := [
+        one for one in waiting if one.id not in chosen and (len(chosen) < LENGTH or one.family not in families)
+    ]:
+        now = np.array([replay.log_error(chosen) for replay in replays])
+        # A cap keeps one lucky table from deciding.
+        gains = {
+            one.id: np.clip(now - [replay.log_error([*chosen, one.id]) for replay in replays], -0.1, 0.1).mean()
+            for one in waiting
+        }
+        best = max(waiting, key=lambda one: gains[one.id] / costs[one.id] ** 0.5)
+        chosen.append(best.id)
+        families.add(best.family)
+        yield best, gains[best.id]
+
+
+def choose(folder: Path) -> dict[str, list]:
+    portfolio = {}
+    for size in SIZES:
+        replays = [Replay(load(path)) for path in sorted((folder / size).iterdir())]
+        print(f"{size}: {len(replays)} tables")
+        portfolio[size] = []
+        for recipe, gain in ordered(replays):
+            print(f"  {gain:7.2%} {recipe.family} {recipe.params}")
+            portfolio[size].append([recipe.family, recipe.params])
+    return portfolio
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("step", choices=("fit", "choose"))
+    parser.add_argument("--sizes", nargs="+", default=list(SIZES))
+    parser.add_argument("--tables", type=int, help="of each size (default: all)")
+    arguments = parser.parse_args()
+    if arguments.step == "choose":
+        lists = (
+            f' "{size}": [\n' + ",\n".join(f"  {json.dumps(recipe)}" for recipe in recipes) + "\n ]"
+            for size, recipes in choose(arguments.folder).items()
+        )
+        FILE.write_text("{\n" + ",\n".join(lists) + "\n}\n")
+        return
+    for size in arguments.sizes:
+        for name in tables(size)[: arguments.tables]:
+            fit_table(name, size, arguments.folder / size / name)
+
+
+if __name__ == "__main__":
+    main()
