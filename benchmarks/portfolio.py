@@ -1,6 +1,6 @@
 """Learn the portfolio on the corpus's `learn` tables.
 
-    python -m benchmarks.portfolio DIR fit      fits each recipe of the pool once on each table, and keeps its predictions
+    python -m benchmarks.portfolio DIR fit      fits each recipe of the pool on each table, and keeps the predictions
     python -m benchmarks.portfolio DIR choose   replays blends of them in seconds, and rewrites spaces/portfolio.json
 
 A recipe is fitted on one split. Half of its held-out rows choose a blend's weights and the other half judge it. The

@@ -183,7 +183,7 @@ class Result:
 
         `options` are those of the `refit` command. `summary.refit` compares the new score and cut with the old.
         """
-        from search.running.refitting import refit_run
+        from search.models.refitting import refit_run
 
         data = None if isinstance(table, str | PathLike) else table
         given = {**options, "out": out, "data": table if data is None else None}

@@ -16,7 +16,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> None:
-    from search.running.refitting import refit_run
+    from search.models.refitting import refit_run
 
     choice, console = model_choice(arguments), Console()
     given = {name: own for name, own in given_options(arguments).items() if name not in ("metric", "lower_is_better")}

@@ -7,13 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from objectives.metrics.metric import Metric
 from objectives.metrics.names import saved_metric
 from objectives.metrics.safe_cut import safe_cut
-from objectives.model.drift import Flagged, Reference
-from objectives.model.intervals import ErrorBands
 from objectives.model.member import Trained
 from objectives.model.model import MANIFEST, RECOMMENDED, Ensemble, Model, ModelFolder, write_model
 from objectives.tasks.unit import FinalFit
@@ -22,6 +18,7 @@ from search.files import replacing
 from search.results.folder import MODEL, RunFolder, saved_models
 from search.results.leaderboard import chosen_metric, leaderboard
 from search.results.results import Results
+from search.results.summaries import with_summaries
 from spaces.errors import InputError
 from spaces.families import FAMILIES
 
@@ -127,25 +124,6 @@ def chosen_ensemble(results: Results, metric: Metric, choice: ModelChoice) -> tu
         cut = safe_cut(metric, results.targets, results.predictions(id_)).cut
     score = next((one.scored.value for one in results.ranked(metric) if one.candidate.id == id_), None)
     return Ensemble({id_: 1.0}, cut), score
-
-
-def with_summaries(ensemble: Ensemble, run: RunFolder) -> Ensemble:
-    """Add what drift messages and `predict --interval` need to know of the training rows and their predictions."""
-    reference = Reference(run.summaries)
-    stored = {} if run.schema.task == "multiclass" else run.store.predictions(list(ensemble.weights), run.targets.shape)
-    if stored.keys() != ensemble.weights.keys():
-        return replace(ensemble, reference=reference)
-    predictions = np.sum([weight * stored[id_] for id_, weight in ensemble.weights.items()], axis=0)
-    if run.schema.task == "regression":
-        errors = ErrorBands.learn(run.targets, predictions)
-        if sample := run.sample():
-            errors = errors.by_inputs(run.targets, predictions, run.schema, *sample)
-        return replace(ensemble, reference=reference, errors=errors)
-    scored, cut, weights = run.targets.fold_of[0] >= 0, ensemble.cut or 0.0, run.targets.weights
-    is_flagged = predictions[0][scored] >= cut
-    shares = [is_flagged.mean(), *([] if weights is None else [np.average(is_flagged, weights=weights[scored])])]
-    flagged = Flagged(cut, list(map(float, shares)), len(is_flagged))
-    return replace(ensemble, reference=replace(reference, flagged=flagged))
 
 
 def finished_id(results: Results, start: str) -> str:

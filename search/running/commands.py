@@ -143,7 +143,8 @@ def _search(
         setup.spaces, setup.metric, setup.table.targets, setup.costs(), setup.machine, options.fit_timeout
     )
     with Pool(setup.evaluator, setup.workers, early_modules(setup.fitted_spaces), local=not on_ray) as pool:
-        strategy = build_strategy(options.strategy or "auto", setup.spaces, options.seed, options.candidates)
+        rows = len(setup.table.x)
+        strategy = build_strategy(options.strategy or "auto", setup.spaces, options.seed, options.candidates, rows)
         strategy[0].put_first(earlier.leaders() if earlier else [])
         search, set_up_seconds = None, budget.elapsed()
         try:

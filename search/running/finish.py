@@ -12,7 +12,6 @@ from objectives.model.model import ModelFolder, write_model
 from objectives.model.verdict import verdict
 from objectives.tasks.unit import Record
 from search.files import replacing, write_whole
-from search.models.choosing import with_summaries
 from search.observer import Observer
 from search.results import blend_limits
 from search.results.blend_limits import BlendLimits
@@ -20,6 +19,7 @@ from search.results.folder import LEADERBOARD, MODEL, RunFolder
 from search.results.formats import as_csv
 from search.results.leaderboard import Leaderboard, build_leaderboard, cache_leaderboard
 from search.results.results import Results
+from search.results.summaries import with_summaries
 from search.running.setup import Setup
 from search.strategies.history import History
 
