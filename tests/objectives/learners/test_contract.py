@@ -20,7 +20,7 @@ TRAINING = 240
 TOLERANCE = {"mlp": 1e-4}
 BOOSTER = {"learning_rate": 0.1, "subsample": 0.8, "colsample_bytree": 0.7}
 TYPICAL = {
-    "lightgbm": BOOSTER,
+    "lightgbm": {**BOOSTER, "max_cat_to_onehot": 8},
     "xgboost": BOOSTER,
     "forest": {"max_features": 0.25, "min_samples_leaf": 3, "max_samples": 0.7},
     "extra-trees": {"max_features": 0.4, "min_samples_leaf": 2},
