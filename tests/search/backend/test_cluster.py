@@ -43,6 +43,7 @@ SPACE = "from gated import Gated\nfrom spaces import Space\nSPACE = Space(Gated(
 FILES = {
     BOOSTER: 'family = "xgboost"\n[params]\nn_estimators = [5, 20]\nmax_depth = [2, 3]\nsubsample = 0.8\n',
     METRIC.partition(":")[0]: "def gap(y, scores):\n    return scores[y == 1].mean() - scores[y == 0].mean()\n",
+    "now.toml": 'family = "tree"\n[params]\nmax_depth = 2\n',
     "rough.py": SPACE.format([*range(1, 9), DEADLY]),
     "early.py": SPACE.format([*range(1000, 1400)]),
     "late.py": SPACE.format([*range(20, 220)]),
@@ -243,7 +244,7 @@ def test_faults_and_a_new_node_leave_the_results_of_a_local_run(site):
 
 
 def test_a_submitted_run_is_the_local_one(site):
-    search = (TABLE, *OF_TABLE, f"--space={BOOSTER}", f"--metric={METRIC}", "--holdout=0.2")
+    search = (TABLE, *OF_TABLE, f"--space={BOOSTER}", f"--metric={METRIC}", "--holdout=0.2", "--baseline=now.toml")
     sent, local = site.job("submit", *search, "--out=sent"), site.at_laptop("run", *search, "--out=local")
     sent, local = finish(sent), finish(local)
     assert "Ray Tune worker" in sent.stderr
