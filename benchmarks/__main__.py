@@ -1,4 +1,4 @@
-"""Time every family, strategy, command and interface beside its peer, and write the table in docs/speed.md."""
+"""Time every family, strategy, command and interface beside its peer, and write benchmarks/results/commands.md."""
 
 import argparse
 import json
@@ -10,7 +10,8 @@ from benchmarks.bench import Bench, Figure
 from benchmarks.cases import CASES
 from benchmarks.timing import ROOT, Timing
 
-PAGE = ROOT / "docs" / "speed.md"
+FIGURES = ROOT / "benchmarks" / "results" / "commands.json"
+PAGE = FIGURES.with_suffix(".md")
 HEADER = ("What", "Table", "Through", "Peer", "Its seconds", "Ours", "Ratio", "Our MB", "Result")
 
 
@@ -32,24 +33,23 @@ def line(*cells: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("folder", type=Path, help="keeps tables and timings, so that a second call goes on")
+    parser.add_argument("folder", type=Path, help="keeps the tables and the peers' timings")
     parser.add_argument("--only", metavar="PATTERN", help="time our side of the rows that match, again if need be")
     arguments = parser.parse_args()
     arguments.folder.mkdir(exist_ok=True)
-    bench, saved = Bench(arguments.folder.absolute()), arguments.folder / "figures.json"
-    figures, rows = json.loads(saved.read_text()) if saved.exists() else {}, []
+    bench = Bench(arguments.folder.absolute())
+    figures, rows = json.loads(FIGURES.read_text()) if FIGURES.exists() else {}, []
     for case in CASES:
         name = " | ".join(case[:3])
         if fresh := re.search(arguments.only, name) if arguments.only else name not in figures:
             figure = case.measure(bench)
             figures[name] = figure._replace(ours=figure.ours._replace(stdout=""))
-            saved.write_text(json.dumps(figures))
+            FIGURES.write_text(json.dumps(figures, indent=1) + "\n")
         if name in figures:
             rows.append(row(case, Figure(Timing(*figures[name][0]), *figures[name][1:])))
             print(rows[-1] if fresh else "", end="", flush=True)
-    if len(rows) == len(CASES):
-        table = line(*HEADER) + line(*["---"] * len(HEADER)) + "".join(rows)
-        PAGE.write_text(re.sub(rf"{re.escape(line(*HEADER))}(\|.*\n)*", lambda _: table, PAGE.read_text()))
+    heading = f"# Whole commands beside their peers\n\n{len(rows)} of the {len(CASES)} cases have been timed.\n\n"
+    PAGE.write_text(heading + line(*HEADER) + line(*["---"] * len(HEADER)) + "".join(rows))
 
 
 if __name__ == "__main__":

@@ -67,8 +67,6 @@ class Timed(NamedTuple):
         score = held_out_score(y, pd.read_csv(out).filter(like="probability").squeeze())
         seconds, theirs = bench.peer(self.peer, table=table, test=test, seconds=self.peer_seconds)
         result = f"{'AP' if sign > 0 else 'log loss'} {score:.4f} against {theirs:.4f}"
-        if self.peer_seconds > self.seconds:
-            result += f" ({bench.peer(self.peer, table=table, test=test, seconds=self.seconds)[1]:.4f} at equal time)"
         return Figure(ours, PEERS[self.peer], seconds, result, worse=sign * score < sign * theirs)
 
 

@@ -4,9 +4,9 @@ import tempfile
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import precision_recall_curve
 
 from benchmarks.corpus_tables import METRICS
-from benchmarks.tuners import best_f1_cut
 
 Predicted = tuple[np.ndarray, np.ndarray | None]
 """The held-out rows' scores and, for two classes, whether each row is flagged at a tuned threshold."""
@@ -43,3 +43,8 @@ def flaml(task: str, train: pd.DataFrame, test: pd.DataFrame, seconds: int) -> P
     scores = search.predict_proba(new_x)[:, 1]
     cuts = np.array([best_f1_cut(test.target[half::2], scores[half::2]) for half in (1, 0)])
     return scores, scores >= cuts[np.arange(len(scores)) % 2]
+
+
+def best_f1_cut(y: pd.Series, scores: np.ndarray) -> float:
+    precision, recall, cuts = precision_recall_curve(y, scores)
+    return float(cuts[np.argmax((2 * precision * recall / np.maximum(precision + recall, 1e-12))[:-1])])

@@ -140,11 +140,34 @@ def flaml(table: str, test: str, seconds: int) -> float:
 
 
 def optuna(table: str, test: str, seconds: int) -> float:
-    from benchmarks import tuners
+    """TPE over LightGBM, with `lightgbm.cv` on one binned data set and early stopping."""
+    import lightgbm
+    import optuna as library
+    from sklearn.model_selection import StratifiedKFold
 
-    x, y = read(table)
-    fit = tuners.optuna(x, y, 0, [seconds], "average_precision", joblib.cpu_count())[seconds]
-    return _held_out(fit(x, y), test)
+    (x, y), metric = read(table), "average_precision"
+    fixed = {"objective": "binary", "n_jobs": joblib.cpu_count(), "verbose": -1, "random_state": 0, "subsample_freq": 1}
+    data = lightgbm.Dataset(x, y, params={"feature_pre_filter": False, "verbose": -1}, free_raw_data=False)
+    folds = list(StratifiedKFold(5, shuffle=True, random_state=0).split(x, y))
+
+    def objective(trial: Any) -> float:
+        params = {
+            "learning_rate": trial.suggest_float("learning_rate", 0.01, 0.3, log=True),
+            "num_leaves": trial.suggest_int("num_leaves", 2, 200, log=True),
+            "min_child_samples": trial.suggest_int("min_child_samples", 2, 100, log=True),
+            "colsample_bytree": trial.suggest_float("colsample_bytree", 0.4, 1.0),
+            "subsample": trial.suggest_float("subsample", 0.6, 1.0),
+            "reg_lambda": trial.suggest_float("reg_lambda", 1e-3, 10, log=True),
+        }
+        stop = lightgbm.early_stopping(30, verbose=False)
+        curve = lightgbm.cv({**fixed, **params, "metric": metric}, data, 1500, folds=folds, callbacks=[stop])
+        trial.set_user_attr("params", {**params, "n_estimators": len(curve[f"valid {metric}-mean"])})
+        return curve[f"valid {metric}-mean"][-1]
+
+    library.logging.set_verbosity(library.logging.ERROR)
+    study = library.create_study(direction="maximize", sampler=library.samplers.TPESampler(seed=0))
+    study.optimize(objective, timeout=seconds)
+    return _held_out(lightgbm.LGBMClassifier(**fixed, **study.best_trial.user_attrs["params"]).fit(x, y), test)
 
 
 def default_lightgbm(table: str, test: str, seconds: int) -> float:
