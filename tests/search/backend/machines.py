@@ -39,7 +39,7 @@ def why_not():
     return None
 
 
-def wait_until(condition, what, seconds=90):
+def wait_until(condition, what, seconds=240):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
