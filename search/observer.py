@@ -4,33 +4,53 @@ from dataclasses import dataclass
 
 from objectives.tasks.unit import Record
 from objectives.wording import counted
-from search.text import duration, figure
+from search.text import duration, family_label, figure
 
 
 @dataclass(frozen=True)
 class Progress:
     seconds: float
     seconds_left: float | None
+    share_done: float | None
+    recipes: int
+    """This counts the settings tried. The counts below are of candidates: each tree count or epoch is one."""
     finished: int
     dropped: int
     failed: int
     best: Record | None
+    task: str
     workers: int
     on_ray: bool
     race_saving: float | None = None
     """The seconds that a race would save of those left to a plain grid."""
 
+    @property
+    def tried(self) -> str:
+        counts = [f"{counted(self.finished, 'candidate')} scored"] if self.finished != self.recipes else []
+        counts += [f"{count:,} {word}" for count, word in ((self.dropped, "dropped"), (self.failed, "failed")) if count]
+        return f"{counted(self.recipes, 'setting')} tried" + (f" ({', '.join(counts)})" if counts else "")
+
+    @property
+    def best_so_far(self) -> str:
+        if self.best is None:
+            return ""
+        return f"best {figure(self.best.scored.value)} by {family_label(self.best.candidate.family, self.task)}"
+
+    @property
+    def at_work(self) -> str:
+        if self.on_ray:
+            return counted(self.workers, "Ray Tune worker")
+        return counted(self.workers, "local worker") if self.workers else ""
+
+    @property
+    def time_left(self) -> str:
+        return "" if self.seconds_left is None else f"about {duration(max(1, round(self.seconds_left)))} left"
+
     def __str__(self) -> str:
-        parts = [f"{self.seconds:.0f} s: {self.finished:,} finished"]
-        parts += [f"{count:,} {word}" for count, word in ((self.dropped, "dropped"), (self.failed, "failed")) if count]
-        if self.best:
-            parts.append(f"best {figure(self.best.scored.value)} ({self.best.candidate.family})")
-        parts.append(counted(self.workers, "Ray Tune worker" if self.on_ray else "local worker"))
-        if self.seconds_left is not None:
-            parts.append(f"about {duration(max(1, round(self.seconds_left)))} left")
+        parts = [self.tried, self.best_so_far, self.at_work, self.time_left]
         if self.race_saving:
             parts.append(f"of which a race would save about {duration(self.race_saving)}")
-        return ", ".join(parts)
+        return f"{self.seconds:.0f} s: {', '.join(filter(None, parts))}"
 
 
 class Observer:

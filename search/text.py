@@ -7,6 +7,8 @@ from typing import Any
 CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")  # noqa: RUF001
 HARMLESS = re.compile(r"\s*[+-]?(\d+([.,]\d*)?|\.\d+)?([eE][+-]?\d+)?\s*")
+IN_A_REGRESSION = {"logistic": "ridge", "svc": "support vector"}
+"""These families are named after their classifiers."""
 
 
 def printable(text: str) -> str:
@@ -40,6 +42,16 @@ def figure(value: float | None) -> str:
     return (
         f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4f}" if 0.001 <= abs(value) < 10 else f"{value:,.5g}"
     )
+
+
+def family_words(family: str, task: str) -> str:
+    is_glossed = task == "regression" and family in IN_A_REGRESSION
+    return f"{IN_A_REGRESSION[family]} regression (the {family} family)" if is_glossed else family
+
+
+def family_label(family: str, task: str) -> str:
+    """This is short enough for a table's cell."""
+    return "logistic (ridge)" if (family, task) == ("logistic", "regression") else family
 
 
 def parameters(params: Mapping[str, Any]) -> str:

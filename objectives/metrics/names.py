@@ -154,7 +154,7 @@ def parse_metric(
         meant = _built_in(STAND_INS[metric.name], task)
         return replace(meant, name=metric.name, words=f"taken as {meant.name}, {meant.words}")
     if metric.learns_cut:
-        return replace(metric, words=f"{metric.words}, each fold called at the cut that is best on the other folds")
+        return replace(metric, words=f"{metric.words}, with each fold's decision threshold tuned on the other folds")
     return metric
 
 
@@ -169,7 +169,7 @@ def _at_fixed_cut(metric: Metric, cut: float) -> Metric:
         raise InputError(
             f"--cut does not apply to {metric.name}. Leave it out, or use a binary metric such as f1 or recall."
         )
-    return replace(metric, fixed=cut, words=f"{metric.words}, every row called at {cut:g}")
+    return replace(metric, fixed=cut, words=f"{metric.words}, at a fixed decision threshold of {cut:g}")
 
 
 def _built_in(written: str, task: Task) -> Metric:

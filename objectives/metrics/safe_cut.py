@@ -43,7 +43,7 @@ def too_few_rows(metric: Metric, y: np.ndarray, weights: np.ndarray | None = Non
     needed = f" It takes at least {math.ceil(1 / share) - 1:,}." if share else ""
     return (
         f"{rows:,} {effective}{noun} rows are too few for {metric.name}: the score hangs on a single one, "
-        f"and the most that a cut can promise on new rows is {promise}.{needed}"
+        f"and the most that a decision threshold can promise on new rows is {promise}.{needed}"
     )
 
 
@@ -84,6 +84,7 @@ def _for_precision(sample: Sample, floor: Floor, negatives: np.ndarray) -> SafeC
     if (kept := np.flatnonzero(wary >= floor.value)).size:
         return SafeCut(float(sample.curve.cuts[0, kept[-1]]))
     caveat = (
-        f"No cut can promise a precision of {floor.value:.0%} on new rows; the saved cut should give {wary.max():.0%}."
+        f"No decision threshold can promise a precision of {floor.value:.0%} on new rows; "
+        f"the saved one should give {wary.max():.0%}."
     )
     return SafeCut(float(sample.curve.cuts[0, wary.argmax()]), caveat)

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
 
-from search.results.formats import headline, remarks, segment_tables, table_cells, title
+from search.results.formats import leading_rows, segment_tables, table_cells
 from search.results.leaderboard import Leaderboard
+from search.results.sentences import headline, remarks, title
 
 
 def as_html(board: Leaderboard, folder: Path, top: int) -> str:
     """It takes the notebook's own colours and table style. `tex2jax_ignore` keeps a user's $ from becoming maths."""
-    tables = "".join(map(_table, (table_cells(board, top), *segment_tables(board))))
+    tables = "".join(map(_table, (table_cells(board, leading_rows(board, top)), *segment_tables(board))))
     notes = [*remarks(board), *(f"Warning: {warning}" for warning in board.warnings), f"Folder: {folder}"]
     return (
         f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(headline(board))}</b></p>'

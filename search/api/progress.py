@@ -29,8 +29,8 @@ class Notebook(Observer):
 
     def progress(self, progress: Progress) -> None:
         if progress.seconds >= self.next_at:
-            self.next_at, text, left = progress.seconds + REDRAW_SECONDS, str(progress), progress.seconds_left
-            share = "" if left is None else f' value="{progress.seconds / (progress.seconds + max(0, left)):.3f}"'
+            self.next_at, text = progress.seconds + REDRAW_SECONDS, str(progress)
+            share = "" if progress.share_done is None else f' value="{progress.share_done:.3f}"'
             bar = {"text/html": f"<progress{share}></progress> {escape(text)}", "text/plain": text}
             (self.handle.update if self.shown else self.handle.display)(bar, raw=True)
             self.shown = True

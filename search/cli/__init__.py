@@ -16,19 +16,19 @@ from spaces.errors import InputError, nearest
 
 COMMANDS = {
     "run": "search for the best model of a table",
-    "resume": "go on with a run",
-    "leaderboard": "rank the candidates of runs, by any metric, with no new fit",
-    "predict": "score new rows with a run's model",
-    "evaluate": "judge a run's model on a labelled table",
-    "export": "write a model folder that stands alone",
+    "resume": "continue a run that was stopped, or give it more time",
+    "leaderboard": "show a run's best models, by any metric, with no new fit",
+    "predict": "predict new rows with a run's model",
+    "evaluate": "score a run's model on a labelled table",
+    "export": "save a run's model in a folder of its own, for deployment",
     "refit": "cross-validate and fit a run's model again, on new data",
-    "report": "write a run's report again, in full",
+    "report": "write a run's HTML report again, with more time for explanations",
     "serve": "watch and compare runs in a browser",
-    "spaces": "list the built-in spaces, or show one",
+    "spaces": "list the built-in search spaces (parameter grids and ranges), or show one",
     "metrics": "list the metrics",
-    "submit": "make a run on a Ray cluster, from outside it",
+    "submit": "send a run to a Ray cluster, from outside it",
     "jobs": "list the searches on a cluster",
-    "fetch": "bring a submitted run here, finished or not",
+    "fetch": "download a submitted run, finished or not",
     "stop": "end a submitted run early and fetch it",
 }
 
@@ -53,9 +53,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if name not in COMMANDS:
             return _without_command(name)
         command = import_module(f"{__name__}.{name}")
-        parser = Parser(
-            prog=f"python -m search {name}", description=COMMANDS[name].capitalize() + ".", allow_abbrev=False
-        )
+        description = f"{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}."
+        parser = Parser(prog=f"python -m search {name}", description=description, allow_abbrev=False)
         command.arguments(parser)
         command.main(parser.parse_intermixed_args(rest, argparse.Namespace(started=started)))
         sys.stdout.flush()

@@ -10,9 +10,11 @@ from search.text import figure, one_line
 
 def arguments(parser: ArgumentParser) -> None:
     model_arguments(parser)
-    parser.add_argument("data", metavar="DATA", type=Path, help="rows with their labels")
-    parser.add_argument("--weight", metavar="COL", help="default: the run's, if DATA has that column")
-    parser.add_argument("--format", choices=("table", "json"), default="table")
+    parser.add_argument("data", metavar="DATA", type=Path, help="a table that includes the target column")
+    parser.add_argument(
+        "--weight", metavar="COL", help="the column of sample weights (default: the run's, if DATA has it)"
+    )
+    parser.add_argument("--format", choices=("table", "json"), default="table", help="default: table")
     reading_arguments(parser)
 
 
@@ -32,12 +34,11 @@ def main(arguments: Namespace) -> None:
     weighted = f", weighted by {found['weight']}" if "weight" in found else ""
     print(one_line(f"{found['metric']}: {score} on {counted(found['rows'], 'row')}{weighted}"))
     if found["cut"] is not None:
-        print(f"At the saved cut, {figure(found['cut'])}:")
+        print(f"At the decision threshold of {figure(found['cut'])}:")
     for name, value in found["metrics"].items():
         print(f"  {name:18} {figure(value)}")
     if counts := found.get("confusion"):
         print(
-            "  {tp:,.10g} caught, {fn:,.10g} missed, {fp:,.10g} false alarms, {tn:,.10g} rightly passed".format(
-                **counts
-            )
+            "  true positives {tp:,.10g}, false negatives {fn:,.10g}, "
+            "false positives {fp:,.10g}, true negatives {tn:,.10g}".format(**counts)
         )

@@ -9,19 +9,20 @@ def arguments(parser: ArgumentParser) -> None:
     url_argument(source, required=False)
     source.add_argument("--storage", metavar="URL|PATH", help="as given to `submit`; the cluster may be gone")
     job_arguments(parser)
-    parser.add_argument("--wait", action="store_true", help="follow it to its end (default: take what it has so far)")
+    parser.add_argument("--wait", action="store_true", help="wait until it ends (default: take what it has so far)")
 
 
 def main(arguments: Namespace) -> None:
     from search.console import Console
-    from search.jobs.fetching import fetch_stored
+    from search.jobs.fetching import default_folder, fetch_stored
     from search.jobs.storage import Storage
 
     console = Console()
     if arguments.storage is None:
         job = named_job(arguments, console)
-        console.conclude(job.follow() if arguments.wait else job.fetch(), None)
+        console.conclude(job.follow() if arguments.wait else job.fetch(), job.out)
     elif arguments.wait:
         raise InputError("Only the cluster knows when a job ends. Give --jobs-url, or leave out --wait.")
     else:
-        console.conclude(fetch_stored(Storage(arguments.storage), arguments.job, arguments.out, console), None)
+        out = arguments.out or default_folder(arguments.job)
+        console.conclude(fetch_stored(Storage(arguments.storage), arguments.job, out, console), out)

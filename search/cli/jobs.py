@@ -2,7 +2,8 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from search.cli.job_arguments import url_argument
-from search.text import figure, one_line
+from search.layout import aligned
+from search.text import figure
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -20,7 +21,4 @@ def main(arguments: Namespace) -> None:
         return
     rows = [("name", "owner", "state", "CPUs", "metric", "best")]
     rows += [(one.name, one.owner, one.state, str(one.cpus), one.metric, figure(one.best)) for one in searches]
-    cells = [[one_line(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    print(*aligned(rows), sep="\n")

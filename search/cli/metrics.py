@@ -2,7 +2,7 @@ from argparse import ArgumentParser, Namespace
 
 from objectives.metrics.names import PLAIN, described
 
-HEADINGS = {"binary": "Two classes", "multiclass": "More classes", "regression": "A number"}
+HEADINGS = {"binary": "Binary classification", "multiclass": "Multiclass classification", "regression": "Regression"}
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -16,4 +16,4 @@ def main(arguments: Namespace) -> None:
             print(*(f"  {name:22}{words}\n" for name, words in described(task).items()), sep="")
     print("Your own")
     print(f"  {'module:function':22}(y_true, scores) -> float; for a loss, add --lower-is-better\n")
-    print("Give one as --metric. The numbers in a name are yours to change.")
+    print("Give one as --metric. You may change the numbers in a name.")

@@ -16,11 +16,13 @@ from spaces.errors import InputError
 
 def arguments(parser: ArgumentParser) -> None:
     model_arguments(parser)
-    parser.add_argument("data", metavar="DATA", type=Path, help="the rows to score")
+    parser.add_argument("data", metavar="DATA", type=Path, help="the table of new rows")
     parser.add_argument("--keep", metavar="COL", action="append", help="copy this column to the output; repeatable")
-    parser.add_argument("--cut", metavar="P", help="default: the saved cut")
-    parser.add_argument("--interval", metavar="90%", help="add `low` and `high` to a regression's predictions")
-    parser.add_argument("--out", metavar="FILE.csv", type=Path, help="default: standard output")
+    parser.add_argument("--cut", metavar="P", help="the decision threshold (default: the one saved with the model)")
+    parser.add_argument("--interval", metavar="LEVEL", help="add a prediction interval, such as 90%%, to a regression")
+    parser.add_argument(
+        "--out", metavar="FILE.csv", type=Path, help="where to write the predictions (default: standard output)"
+    )
     reading_arguments(parser)
 
 

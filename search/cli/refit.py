@@ -9,7 +9,9 @@ def arguments(parser: ArgumentParser) -> None:
     choice_arguments(parser)
     parser.add_argument("data", metavar="DATA", help="the new table, with its labels")
     parser.add_argument("--out", required=True, metavar="DIR", type=Path, help="a folder for the new run")
-    parser.add_argument("--holdout", metavar="FRACTION|FILE", help="default: the run's, if that was a fraction")
+    parser.add_argument(
+        "--holdout", metavar="FRACTION|FILE", help="a test set, scored once at the end (default: the run's fraction)"
+    )
     parser.set_defaults(table=None)
     reading_arguments(parser)
     place_arguments(parser)
@@ -20,5 +22,6 @@ def main(arguments: Namespace) -> None:
 
     choice, console = model_choice(arguments), Console()
     given = {name: own for name, own in given_options(arguments).items() if name not in ("metric", "lower_is_better")}
-    outcome = refit_run(arguments.run, choice, given, console, started=arguments.started)
-    console.conclude(outcome.leaderboard, outcome.interrupt)
+    with console:
+        outcome = refit_run(arguments.run, choice, given, console, started=arguments.started)
+    console.conclude(outcome.leaderboard, outcome.folder, outcome.interrupt)

@@ -1,13 +1,13 @@
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
-from search.cli.shared import trust_argument
+from search.cli.shared import RUN_FOLDER, trust_argument
 from search.running.options import parse_duration
 from spaces.errors import InputError
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("run", metavar="RUN", type=Path)
+    parser.add_argument("run", metavar="RUN", type=Path, help=RUN_FOLDER)
     parser.add_argument("--out", metavar="FILE.html", type=Path, help="default: report.html in the run's folder")
     parser.add_argument(
         "--rows",
@@ -15,8 +15,12 @@ def arguments(parser: ArgumentParser) -> None:
         default=False,
         help="also show and explain single rows, in report-rows.html (default: no rows, so that it is safe to send)",
     )
-    parser.add_argument("--metric", metavar="NAME", action="append", help="rank by this too, whatever it costs")
-    parser.add_argument("--time", metavar="90s|10m", default="60s", help="for explanations and rankings (default: 60s)")
+    parser.add_argument(
+        "--metric", metavar="NAME", action="append", help="also rank by this metric, even past --time; repeatable"
+    )
+    parser.add_argument(
+        "--time", metavar="90s|10m", default="60s", help="the time for explanations and rankings (default: 60s)"
+    )
     trust_argument(parser)
 
 

@@ -8,7 +8,13 @@ PORT = 8750
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", nargs="?", metavar="DIR", type=Path, help="default: runs if it exists, else here")
+    parser.add_argument(
+        "folder",
+        nargs="?",
+        metavar="DIR",
+        type=Path,
+        help="the folder that holds the runs (default: runs if it exists, else here)",
+    )
     parser.add_argument("--port", metavar="N", type=int, default=PORT, help=f"default: {PORT}; 0 takes any free one")
     trust_argument(parser)
 

@@ -15,57 +15,87 @@ if TYPE_CHECKING:
     from objectives.table.new_rows import Rows
     from search.models.choosing import ModelChoice
 
-METRICS = "f1, recall, tpr@1%%fpr, roc_auc, f1_macro, rmse, module:function and more; `metrics` lists them"
+METRICS = "what to rank by: f1, roc_auc, tpr@1%%fpr, rmse, your own module:function and more; `metrics` lists them"
+RUN_FOLDER = "a run's folder, such as runs/churn"
 
 
 def reading_arguments(parser: _ActionsContainer) -> None:
-    parser.add_argument("--decimal", metavar=".|,", help="settles numbers such as 1,234")
-    parser.add_argument("--date-order", metavar="dmy|mdy", help="settles dates such as 01/02/2024")
-    parser.add_argument("--encoding", metavar="NAME", help="of a text file that is not Unicode, such as cp1251 or gbk")
+    parser.add_argument("--decimal", metavar=".|,", help="the decimal mark, if numbers such as 1,234 leave it open")
+    parser.add_argument(
+        "--date-order", metavar="dmy|mdy", help="day or month first, if dates such as 01/02/2024 leave it open"
+    )
+    parser.add_argument(
+        "--encoding", metavar="NAME", help="a text file's encoding, if it is not Unicode: cp1251, gbk..."
+    )
     parser.add_argument("--na", metavar="TEXT", action="append", help="another spelling of a missing value; repeatable")
-    parser.add_argument("--header", metavar="ROW|none", help="the line, from 1, with the column names (default: found)")
-    parser.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
+    parser.add_argument(
+        "--header", metavar="ROW|none", help="the line, from 1, with the column names (default: detected)"
+    )
+    parser.add_argument("--sheet", metavar="NAME", help="the sheet of an Excel workbook")
 
 
 def effort_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("how long and where")
     group.add_argument(
-        "--time", metavar="90s|10m|2h", help="wall time of the whole command (default: 60s; none for a grid)"
+        "--time",
+        metavar="90s|10m|2h",
+        help="the time limit of the whole command (default: 60s; none for a grid or with --candidates)",
     )
     group.add_argument(
-        "--candidates", metavar="N", help="end at this many in all; under auto, tpe and coordinate, recipes"
+        "--candidates",
+        metavar="N",
+        help="stop after this many parameter settings in all, like n_iter. Under auto, tpe and coordinate, "
+        "each is also scored at several tree counts or epochs, which do not count",
     )
     place_arguments(group)
 
 
 def place_arguments(group: _ActionsContainer) -> None:
-    group.add_argument("--backend", metavar="auto|ray|inline", help="auto hands anything over about 10 s to Ray Tune")
-    group.add_argument("--cpus", metavar="N", help="the most to use (default: all)")
+    group.add_argument(
+        "--backend",
+        metavar="auto|ray|inline",
+        help="fit in Ray Tune or in local processes (default: auto, which takes Ray for over about 10 s of work)",
+    )
+    group.add_argument("--cpus", metavar="N", help="the most CPUs to use, like n_jobs (default: all)")
     group.add_argument("--address", metavar="HOST:PORT", help="run on the Ray cluster that this machine is a node of")
     group.add_argument(
-        "--node-label", metavar="KEY=VALUE", action="append", help="use only such nodes of the cluster; repeatable"
+        "--node-label",
+        metavar="KEY=VALUE",
+        action="append",
+        help="use only the cluster's nodes with this label; repeatable",
     )
     group.add_argument(
-        "--fit-timeout", metavar="TIME", help="take a longer fit for hung (default: from the fits so far)"
+        "--fit-timeout",
+        metavar="TIME",
+        help="kill a fit that runs longer than this (default: judged from the fits so far)",
     )
 
 
 def direction_argument(parser: _ActionsContainer) -> None:
-    parser.add_argument("--lower-is-better", action="store_const", const=True, help="your own --metric is a loss")
+    parser.add_argument(
+        "--lower-is-better", action="store_const", const=True, help="your own --metric is a loss, so the lowest wins"
+    )
 
 
 def trust_argument(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--trust", action="store_true", help="let a Python space that is kept in the folder run its code"
+        "--trust",
+        action="store_true",
+        help="run the Python code saved in the folder, such as your own estimator; only if you trust it",
     )
 
 
 def choice_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", type=Path, help="a run's folder, or an exported model's")
     parser.add_argument(
-        "--model", default="recommended", metavar="winner|blend|ID", help="default: the one that the run recommends"
+        "--model",
+        default="recommended",
+        metavar="winner|blend|ID",
+        help="the best single model, an average of the leaders, or a leaderboard id (default: the recommended one)",
     )
-    parser.add_argument("--metric", metavar="NAME", help="take the winner and the cut from a re-ranking by this metric")
+    parser.add_argument(
+        "--metric", metavar="NAME", help="choose the model and its decision threshold by this metric instead"
+    )
     direction_argument(parser)
     trust_argument(parser)
 
@@ -73,7 +103,7 @@ def choice_arguments(parser: ArgumentParser) -> None:
 def model_arguments(parser: ArgumentParser) -> None:
     choice_arguments(parser)
     parser.add_argument(
-        "--data", dest="table", metavar="FILE", help="the run's table, if it has moved and a fit is needed"
+        "--data", dest="table", metavar="FILE", help="the run's training table, if it has moved and a fit is needed"
     )
 
 

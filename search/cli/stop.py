@@ -12,4 +12,5 @@ def main(arguments: Namespace) -> None:
     from search.console import Console
 
     console = Console()
-    console.conclude(named_job(arguments, console).stop(), None)
+    job = named_job(arguments, console)
+    console.conclude(job.stop(), job.out)

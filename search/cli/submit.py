@@ -13,10 +13,14 @@ OF_RESUME = ("data", "holdout", "time", "candidates", "cpus", "fit_timeout", "ba
 
 def arguments(parser: ArgumentParser) -> None:
     url_argument(parser)
-    parser.add_argument("--no-wait", action="store_true", help="print the job's name and leave; `fetch` collects it")
-    parser.add_argument("--resume", metavar="RUN", type=Path, help="go on with this run; the results return to it")
+    parser.add_argument("--no-wait", action="store_true", help="print the job's name and exit; `fetch` collects it")
     parser.add_argument(
-        "--storage", metavar="URL|PATH", help="the head keeps a copy of the run there too, so that it outlives the head"
+        "--resume", metavar="RUN", type=Path, help="continue this run on the cluster; the results return to its folder"
+    )
+    parser.add_argument(
+        "--storage",
+        metavar="URL|PATH",
+        help="also keep a copy of the run there, in case the cluster's head node is lost",
     )
     trust_argument(parser)
     run.arguments(parser)
@@ -41,7 +45,7 @@ def main(arguments: Namespace) -> None:
             console.say(line)
         print(job.job)
     else:
-        console.conclude(job.follow(), None)
+        console.conclude(job.follow(), job.out)
 
 
 def _check(given: dict[str, Any], arguments: Namespace) -> None:

@@ -35,11 +35,6 @@ def plotted(values: ArrayLike) -> list:
     return [float(f"{value:.7g}") if math.isfinite(value) else None for value in array.tolist()]
 
 
-def family_words(family: str, task: str) -> str:
-    """The family called logistic fits ridge regression to a number."""
-    return "ridge regression (the logistic family)" if (family, task) == ("logistic", "regression") else family
-
-
 def short(value: float, digits: int = 4, grouped: bool = False) -> str:
     """Thousands are grouped from 10,000 up, or always if `grouped`, so that a year has no comma."""
     if not math.isfinite(value):

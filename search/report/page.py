@@ -8,9 +8,9 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader
 
 from objectives.wording import counted
-from search.report.display import family_words
-from search.results.formats import headline, remarks, segment_tables
-from search.text import duration, figure, parameters
+from search.results.formats import segment_tables
+from search.results.sentences import headline, remarks
+from search.text import duration, family_words, figure, parameters
 from spaces.errors import InputError
 
 HERE = Path(__file__).parent

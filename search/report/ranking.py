@@ -11,8 +11,8 @@ from search.report.budget import Budget
 from search.report.display import Figures
 from search.report.subject import Subject
 from search.results.folder import RunFolder
-from search.results.formats import headline, remarks
 from search.results.leaderboard import Leaderboard, Row, build_leaderboard, chosen_metric
+from search.results.sentences import headline, remarks
 from search.text import figure
 
 MOST_CELLS = 320_000

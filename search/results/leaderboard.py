@@ -65,6 +65,8 @@ class Leaderboard:
     failures: list[dict[str, Any]]
     warnings: list[str]
     notes: list[str] = field(default_factory=list)
+    recipes: int = 0
+    """This many settings were tried. Each tree count or epoch of one is a candidate of its own in `counts`."""
     recommended: str = "winner"
     """The model that `predict` uses unless it is told otherwise: the winner or the blend."""
     expected: dict[str, float] | None = None
@@ -152,6 +154,7 @@ def build_leaderboard(results: Results, metric: Metric) -> Leaderboard:
         scored_rows=int((results.targets.fold_of[0] >= 0).sum()),
         split=vars(results.first.split),
         counts={status: counts[status] for status in ("finished", "dropped", "failed")},  # type: ignore[index]
+        recipes=len({record.recipe for record in results.records.values()}),
         failures=_failures(results),
         dropped=_dropped(results),
         warnings=results.first.warnings,

@@ -67,6 +67,7 @@ class Search:
         self.context, self.budget, self.pool, self.outputs = context, budget, pool, outputs
         self.statuses = {id_: record.status for id_, record in history.records.items()}
         self.counts = Counter(self.statuses.values())
+        self.recipes = {record.recipe for record in history.records.values()}
         self.seconds_before = max((record.ended for record in history.records.values()), default=0.0)
         self.standings = Standings(context.metric, context.targets, with_blend=strategy[1].fits_to_time)
         allocation = Allocation(context.spaces, context.costs, budget, self.standings)
@@ -126,6 +127,7 @@ class Search:
                 self.statuses[one.candidate.id] for one in records if one.candidate.id in self.statuses
             )
             self.counts.update(record.status for record in records)
+            self.recipes.update(record.recipe for record in records)
             self.statuses |= {record.candidate.id: record.status for record in records}
             self._reserve_time()
 

@@ -57,8 +57,9 @@ class Monitor:
         finished, dropped, failed = (search.counts[status] for status in ("finished", "dropped", "failed"))
         winner = search.standings.winner
         saved = self.saving.seconds(finished, left)
+        counts, task = (len(search.recipes), finished, dropped, failed), search.context.targets.task
         self.observer.progress(
-            Progress(seconds, left, finished, dropped, failed, winner, len(pool.busy), on_ray, saved)
+            Progress(seconds, left, self._share_done(seconds), *counts, winner, task, len(pool.busy), on_ray, saved)
         )
 
     def end_search(self) -> None:
@@ -77,6 +78,13 @@ class Monitor:
         undecided = options.backend == "auto" and self.pool.ray is None and self.pool.cpus > 1 and tried
         if undecided and worth_ray(seconds_left, max(families[name].warm_up for name in tried)):
             take_up_ray(self.pool, None, cluster_needs(self.setup), options.cpus, self.observer.say)
+
+    def _share_done(self, seconds: float) -> float | None:
+        """The search ends with its candidates or with its time, so whichever is further along counts."""
+        of_work, left = self.search.race.share_done, max(0.0, self.search.budget.for_search())
+        if left == math.inf:
+            return of_work
+        return max(of_work or 0.0, seconds / (seconds + left) if left else 1.0)
 
     def _seconds_left(self) -> float | None:
         """None if it cannot be told yet."""

@@ -30,6 +30,7 @@ from search.running.urls import on_disk
 from search.schedule.budget import Budget
 from search.schedule.costs import Costs
 from search.schedule.threads import Machine
+from search.strategies import STRATEGIES
 from search.text import duration
 from spaces.errors import InputError
 from spaces.family import Family
@@ -82,7 +83,8 @@ class Setup:
             for space in self.spaces
         )
         limits = [duration(options.time)] if options.time else []
-        limits += [counted(options.candidates, "candidate")] if options.candidates else []
+        unit = "setting" if STRATEGIES[options.strategy or "auto"][1].adaptive else "candidate"
+        limits += [counted(options.candidates, unit)] if options.candidates else []
         return [
             *self.table.facts,
             f"Metric: {self.metric.name}, {self.metric.words}",

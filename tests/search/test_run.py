@@ -99,6 +99,7 @@ def test_quick_commands_load_no_heavy_library(cli, run, args):
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "argparse" in loaded
     assert not loaded & {"ray", "sklearn", "pandas", "xgboost", "lightgbm", "tensorflow", "optuna", "scipy"}
+    assert not loaded & {"tqdm", "wcwidth"}
 
 
 @pytest.mark.parametrize(
