@@ -108,7 +108,8 @@ def _ties(board: Leaderboard, tied: list[Row]) -> str:
     else:
         line += f" The cheapest to train is {_named(cheapest, board.task)}: {cheapest.seconds:.2g} s."
     for row in (row for row in tied if row.id == board.quickest_tied):
-        line += f" The quickest to predict is {_named(row, board.task)}: {row.predict_us:g} microseconds a row."
+        quickest = "that one too" if row is cheapest else _named(row, board.task)
+        line += f" The quickest to predict is {quickest}: {row.predict_us:g} microseconds a row."
     return line
 
 
