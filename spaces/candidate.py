@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+
+from spaces.annotations import Params
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class Candidate:
     """`params` is plain JSON and holds the [prepare] choices too. A recipe is a candidate without its stop."""
 
     family: str
-    params: Mapping[str, Any]
+    params: Params
 
     @cached_property
     def id(self) -> str:

@@ -1,14 +1,13 @@
 """Monotone constraints as a space writes them: 1 (up), -1 (down) or 0 for each column of the table."""
 
-from typing import Any
-
+from spaces.annotations import ParamValue
 from spaces.errors import InputError
 from spaces.values import is_number
 
 PARAMETERS = ("monotone_constraints", "monotonic_cst")
 
 
-def parse_directions(value: Any) -> list[int]:
+def parse_directions(value: ParamValue) -> list[int]:
     """Take a list, or the text that the boosters also accept, such as "(1, 0, -1)"."""
     items = value.strip("()[] ,").split(",") if isinstance(value, str) else value
     spelt = {"1": 1, "+1": 1, "1.0": 1, "0": 0, "0.0": 0, "-1": -1, "-1.0": -1}
@@ -20,10 +19,10 @@ def parse_directions(value: Any) -> list[int]:
     return [spelt[str(item).strip()] for item in items]
 
 
-def check_directions(value: Any) -> None:
+def check_directions(value: ParamValue) -> None:
     parse_directions(value)
 
 
-def is_one_constraint(name: str, given: Any) -> bool:
+def is_one_constraint(name: str, given: object) -> bool:
     """A flat list of numbers is one value here, and not a list of choices, since a lone number would mean nothing."""
     return name in PARAMETERS and isinstance(given, list | tuple) and bool(given) and all(map(is_number, given))

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
-PREPARE_CHOICES: Mapping[str, tuple[Any, ...]] = {
+from spaces.annotations import Params, ParamValue, UserEstimator
+
+PREPARE_CHOICES: Mapping[str, tuple[ParamValue, ...]] = {
     "balance": ("none", "weights", "over", "under", "smote"),
     "encode": ("auto", "native", "one-hot", "target", "none"),
     "derive": ("none", "counts", "all"),
@@ -14,7 +15,7 @@ PREPARE_CHOICES: Mapping[str, tuple[Any, ...]] = {
     "non_negative": (True, False),
     "row_share": (1, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01),
 }
-PREPARE_DEFAULTS: Mapping[str, Any] = {key: choices[0] for key, choices in PREPARE_CHOICES.items()}
+PREPARE_DEFAULTS: Params = {key: choices[0] for key, choices in PREPARE_CHOICES.items()}
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Family:
     reals: tuple[str, ...] = ()
     others: tuple[str, ...] = ()
     """With `integers` and `reals`, every parameter that a space may set."""
-    check: Callable[[str, Any], None] = lambda name, value: None
+    check: Callable[[str, object], None] = lambda name, value: None
     """Raises InputError for a value that cannot work."""
     aliases: Mapping[str, str] = field(default_factory=dict)
     """This maps each of the library's other names for a parameter to the one name that candidates use."""
@@ -59,14 +60,14 @@ class Family:
     together: tuple[str, ...] = ()
     """Recipes that differ only in these go to one worker, whose learner shares work between them."""
 
-    prepare: Mapping[str, Any] = field(default_factory=dict)
+    prepare: Params = field(default_factory=dict)
     """Its defaults for [prepare], where they differ from PREPARE_DEFAULTS."""
     takes_missing: bool = True
     """False if missing numbers must be imputed for it."""
     takes_categories: bool = False
     """True if its library splits on categories; otherwise encode = "native" means one-hot."""
 
-    spaces: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    spaces: Mapping[str, Params] = field(default_factory=dict)
     """Its built-in spaces by name, with parameters as in a TOML file. The one under its own name has ranges."""
     in_auto: bool = True
     warm_up: float = 0.0
@@ -75,17 +76,17 @@ class Family:
     preload: tuple[str, ...] = ()
     """What a worker imports ahead of its first fit, if more than the learner's module."""
 
-    estimator: Any = None
+    estimator: UserEstimator | None = None
     """The user's scikit-learn estimator, for a family that a Python space brings."""
 
     @property
     def parameters(self) -> tuple[str, ...]:
         return self.integers + self.reals + self.others
 
-    def stop_of(self, params: Mapping[str, Any]) -> int:
+    def stop_of(self, params: Params) -> int:
         return params.get(self.stop or "", self.default_stop)
 
-    def choices_of(self, params: Mapping[str, Any]) -> dict[str, Any]:
+    def choices_of(self, params: Params) -> dict[str, ParamValue]:
         """Every [prepare] choice, with the defaults filled in."""
         return {key: params.get(key, self.prepare.get(key, default)) for key, default in PREPARE_DEFAULTS.items()}
 

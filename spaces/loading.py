@@ -7,8 +7,8 @@ import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
+from spaces.annotations import JsonObject, UserEstimator
 from spaces.errors import InputError, nearest
 from spaces.families import FAMILIES
 from spaces.labels import is_same
@@ -35,11 +35,11 @@ def load_spaces(sources: Iterable[str | Path | Space], baseline: str | Space | N
     for source in list(sources) or [name for name, family in FAMILIES.items() if family.in_auto]:
         spaces += [source] if isinstance(source, Space) else known.get(str(source)) or _from_file(Path(source), known)
     spaces += [] if baseline is None else [_baseline(baseline)]
-    estimators: dict[str, Any] = {}
+    estimators: dict[str, UserEstimator | None] = {}
     for space in spaces:
         if not is_same(estimators.setdefault(space.family.name, space.family.estimator), space.family.estimator):
             raise InputError(f"Two different estimators are called {space.family.name}. Give each Space a name=.")
-    objects: dict[str, Any] = {}
+    objects: dict[str, object] = {}
     return [space.labelled_among(objects) if space.objects else space for space in spaces]
 
 
@@ -65,7 +65,7 @@ def _open_to_the_table(space: Space) -> Space:
     return space.with_values("objective", Choice(("auto",))) if space.family.objectives else space
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> JsonObject:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(

@@ -1,21 +1,20 @@
 """What a parameter's values must be, so that a bad one is refused before any fit."""
 
 from collections.abc import Callable
-from typing import Any
 
 from spaces.errors import InputError, nearest
 from spaces.values import is_number
 
-Rule = Callable[[Any], None]
+Rule = Callable[[object], None]
 
 
-def checking(**rules: Rule) -> Callable[[str, Any], None]:
+def checking(**rules: Rule) -> Callable[[str, object], None]:
     """A `Family.check` from a rule for each parameter that has one."""
     return lambda name, value: rules[name](value) if name in rules else None
 
 
-def rule(holds: Callable[[Any], bool], wanted: str) -> Rule:
-    def check(value: Any) -> None:
+def rule(holds: Callable[[object], bool], wanted: str) -> Rule:
+    def check(value: object) -> None:
         if not holds(value):
             raise InputError(f"it cannot be {value!r}. Give {wanted}.")
 
@@ -23,7 +22,7 @@ def rule(holds: Callable[[Any], bool], wanted: str) -> Rule:
 
 
 def words(text: str, otherwise: Rule | None = None) -> Rule:
-    def check(value: Any) -> None:
+    def check(value: object) -> None:
         if otherwise and not isinstance(value, str):
             otherwise(value)
         elif value not in text.split():

@@ -9,6 +9,7 @@ from dataclasses import replace
 from random import Random
 from typing import Any
 
+from spaces.annotations import JsonObject, Params, ParamValue, UserEstimator
 from spaces.candidate import Candidate
 from spaces.directions import is_one_constraint
 from spaces.errors import InputError, nearest
@@ -30,16 +31,16 @@ class Space:
 
     def __init__(
         self,
-        family: Any,
-        params: Mapping[str, Any] | None = None,
-        prepare: Mapping[str, Any] | None = None,
+        family: str | UserEstimator,
+        params: Params | None = None,
+        prepare: Params | None = None,
         name: str | None = None,
     ) -> None:
         self.family = _family(family, name)
         self.name = name or self.family.name
         self.is_baseline = False
         """Whether it holds the one candidate of `--baseline`, which is scored and not searched."""
-        self.objects: dict[str, Any] = {}
+        self.objects: dict[str, object] = {}
         self.params: dict[str, Values] = {}
         for section, given, known in (
             ("params", params, self.family.parameters),
@@ -83,7 +84,7 @@ class Space:
         for first in outer:
             yield [self.candidate(dict(zip(apart + shared, first + rest, strict=True))) for rest in inner]
 
-    def candidate(self, values: Mapping[str, Any]) -> Candidate:
+    def candidate(self, values: Params) -> Candidate:
         """With its parameters in the space's order."""
         return Candidate(self.family.name, {name: values[name] for name in self.params if name in values})
 
@@ -93,11 +94,11 @@ class Space:
         space.params = {key: own for key, own in {**self.params, name: values}.items() if own is not None}
         return space
 
-    def labelled_among(self, objects: dict[str, Any]) -> "Space":
+    def labelled_among(self, objects: dict[str, object]) -> "Space":
         """A copy whose labels mean the same as in `objects`, those of the run's other spaces, and are added to them."""
         labels = {label: label_of(value, objects) for label, value in self.objects.items()}
 
-        def relabelled(value: Any) -> Any:
+        def relabelled(value: object) -> object:
             if isinstance(value, list):
                 return [relabelled(item) for item in value]
             return labels.get(value, value) if isinstance(value, str) else value
@@ -129,7 +130,7 @@ class Space:
             for name, own in self.params.items()
         )
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> JsonObject:
         """The arguments of `from_flat` that build this space again, given its `objects` and estimator."""
         return {
             "name": self.name,
@@ -139,7 +140,7 @@ class Space:
         }
 
     @classmethod
-    def from_flat(cls, family: Any, values: Mapping[str, Any], name: str) -> "Space":
+    def from_flat(cls, family: str | UserEstimator, values: Params, name: str) -> "Space":
         """From parameters and [prepare] choices in one table."""
         params = {key: own for key, own in values.items() if key not in PREPARE_CHOICES}
         return cls(family, params, {key: own for key, own in values.items() if key not in params}, name)
@@ -156,7 +157,7 @@ class Space:
         known = (*self.family.parameters, *self.family.aliases)
         return f"{self.family.name} has no parameter '{key}'. {nearest(key, known)}"
 
-    def _values(self, name: str, given: Any) -> Values:
+    def _values(self, name: str, given: ParamValue) -> Values:
         if isinstance(given, Mapping):
             if not {"low", "high"} <= given.keys() <= set(RANGE_KEYS):
                 found = ", ".join(map(str, given))
@@ -181,7 +182,7 @@ class Space:
         self._checked(name, values.high)
         return values
 
-    def _plain(self, value: Any, depth: int = 0) -> Any:
+    def _plain(self, value: ParamValue, depth: int = 0) -> ParamValue:
         if depth > MAX_NESTING:
             raise InputError(f"lists are nested more than {MAX_NESTING} deep. Flatten them.")
         value = value.tolist() if hasattr(value, "tolist") else value
@@ -195,7 +196,7 @@ class Space:
             raise InputError(f"{value} is not a number, a word or a list. Give a range alone, outside any list.")
         return label_of(value, self.objects)
 
-    def _checked(self, name: str, value: Any) -> Any:
+    def _checked(self, name: str, value: ParamValue) -> ParamValue:
         """The value in one spelling, so that equal candidates get equal ids."""
         if name in PREPARE_CHOICES:
             choices = {str(choice).lower(): choice for choice in PREPARE_CHOICES[name]}
@@ -225,7 +226,7 @@ def _family(family: Any, name: str | None) -> Family:
     return FAMILIES[family]
 
 
-def estimator_family(name: str, estimator: Any = None) -> Family:
+def estimator_family(name: str, estimator: UserEstimator | None = None) -> Family:
     """The family of a user's own estimator. Opening a saved model needs only its name."""
     return Family(
         name,

@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeGuard
 
+from spaces.annotations import ParamValue
 from spaces.errors import InputError
 
 
-def is_number(value: Any) -> bool:
+def is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300
 
 
@@ -15,7 +16,7 @@ def is_number(value: Any) -> bool:
 class Choice:
     """A list of values. A fixed parameter is a choice of one."""
 
-    values: tuple[Any, ...]
+    values: tuple[ParamValue, ...]
 
     def __post_init__(self) -> None:
         if not self.values:
@@ -24,20 +25,20 @@ class Choice:
     def __str__(self) -> str:
         return ", ".join(map(str, self.values))
 
-    def __contains__(self, value: Any) -> bool:
+    def __contains__(self, value: object) -> bool:
         return value in self.values
 
     @property
     def size(self) -> float:
         return len(self.values)
 
-    def at(self, quantile: float) -> Any:
+    def at(self, quantile: float) -> ParamValue:
         return self.values[min(int(quantile * len(self.values)), len(self.values) - 1)]
 
-    def scan(self, points: int) -> tuple[Any, ...]:
+    def scan(self, points: int) -> tuple[ParamValue, ...]:
         return self.values
 
-    def to_json(self) -> Any:
+    def to_json(self) -> list[ParamValue]:
         return list(self.values)
 
 
@@ -63,7 +64,7 @@ class Range:
     def __str__(self) -> str:
         return f"{self.low:g} to {self.high:g}{' (log)' if self.log else ''}"
 
-    def __contains__(self, value: Any) -> bool:
+    def __contains__(self, value: object) -> bool:
         return is_number(value) and self.low <= value <= self.high
 
     @property
@@ -85,7 +86,7 @@ class Range:
     def scan(self, points: int) -> tuple[float, ...]:
         return tuple(dict.fromkeys(self.at(step / (points - 1)) for step in range(points)))
 
-    def to_json(self) -> Any:
+    def to_json(self) -> dict[str, float | bool]:
         return {"low": self.low, "high": self.high, "log": self.log, "integer": self.integer}
 
 

@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from objectives.targets import Task
+from spaces.annotations import Params, ParamValue
 from spaces.family import Family
 
 TIMED_ROWS = 500
@@ -37,7 +38,7 @@ class Fold:
 class Fit:
     """One recipe on one fold. The learner calls `reach` at each of the stops, in rising order."""
 
-    params: Mapping[str, Any]
+    params: Params
     """The library's parameters, without the stop and the [prepare] choices."""
     stops: tuple[int, ...]
     fold: Fold
@@ -142,7 +143,7 @@ class Learner(ABC):
         """Open what a final fit saved."""
 
     @abstractmethod
-    def plain_code(self, params: Mapping[str, Any], task: Task, seed: int) -> str:
+    def plain_code(self, params: Params, task: Task, seed: int) -> str:
         """Python that builds the same unfitted `model` with the library alone. `params` holds the stop too."""
 
     @property
@@ -150,7 +151,7 @@ class Learner(ABC):
         """Return the libraries, beyond NumPy, that opening a saved model and predicting with it import."""
         return self.family.libraries
 
-    def with_implied(self, params: Mapping[str, Any]) -> dict[str, Any]:
+    def with_implied(self, params: Params) -> dict[str, ParamValue]:
         """Return the parameters with those that this learner adds, and that the library alone would not."""
         return dict(params)
 

@@ -1,13 +1,11 @@
 """The scikit-learn estimator that a Python space brings."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import cloudpickle
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -15,6 +13,7 @@ from objectives.learners.arrays import softmax
 from objectives.learners.base import Fit, describe
 from objectives.learners.scikit import Model, OneFit
 from objectives.targets import Task
+from spaces.annotations import Params
 from spaces.errors import InputError
 
 FILE = "estimator.pickle"
@@ -22,7 +21,7 @@ FILE = "estimator.pickle"
 
 @dataclass(frozen=True, eq=False)
 class Fitted(Model):
-    estimator: Any
+    estimator: BaseEstimator
 
     def outputs(self, x: np.ndarray) -> np.ndarray:
         x = x.copy()  # a step with copy=False would change the rows that other candidates share
@@ -74,7 +73,7 @@ class Estimator(OneFit):
                 "Install the libraries that its space used, at the versions in run.json."
             ) from None
 
-    def plain_code(self, params: Mapping[str, Any], task: Task, seed: int) -> str:
+    def plain_code(self, params: Params, task: Task, seed: int) -> str:
         own = self.family.estimator
         settings = {**({} if own is None else _unset(own, "random_state", seed)), **params}
         return (
@@ -83,18 +82,18 @@ class Estimator(OneFit):
             f"model = clone(estimator).set_params(**{settings!r})\n"
         )
 
-    def _configured(self, params: Mapping[str, Any]) -> Any:
+    def _configured(self, params: Params) -> BaseEstimator:
         # A value can itself be an estimator, which every fit would otherwise share.
         return clone(self.family.estimator).set_params(**clone(dict(params), safe=False))
 
 
-def _unset(estimator: Any, name: str, value: int) -> dict[str, int]:
+def _unset(estimator: BaseEstimator, name: str, value: int) -> dict[str, int]:
     """`value` for each parameter of that name, at any depth, that is left open or asks for every CPU."""
     own = {key: given for key, given in estimator.get_params().items() if key.split("__")[-1] == name}
     return {key: value for key, given in own.items() if given in (None, -1)}
 
 
-def weight_argument(estimator: Any) -> str:
+def weight_argument(estimator: BaseEstimator) -> str:
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
         return f"{name}__{weight_argument(last)}"

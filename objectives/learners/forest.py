@@ -6,11 +6,11 @@ of its depth limit is also the tree for every higher limit.
 
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -19,12 +19,16 @@ from objectives.learners.base import Fit, Learner, attempt
 from objectives.learners.growing import NO_LIMIT, Direct, Plain, Rows, tree_under
 from objectives.learners.scikit import Call, quietly, refuse
 from objectives.learners.trees import Trees, impurity_importances
-from objectives.private.sklearn import check_params
+from objectives.private.sklearn import Tree, check_params
 from objectives.targets import Task
+from spaces.annotations import Params
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
 
 
 class Grown(NamedTuple):
-    tree: Any
+    tree: Tree
     held_outputs: np.ndarray
     seconds: float
     predicting_seconds: float
@@ -37,7 +41,7 @@ class Tally:
         self.fit, self.present, self.seconds = fit, present, seconds
         self.depth = fit.params.get("max_depth") or NO_LIMIT
         self.total = np.zeros((len(fit.fold.held_x), len(present) or 1))
-        self.kept: list[Any] = []
+        self.kept: list[Tree] = []
         self.predicting_seconds = 0.0
 
     def add(self, grown: Grown) -> None:
@@ -79,17 +83,17 @@ class Forest(Learner):
             model.predict(np.zeros((1, len(model.impurity_importances))))
         return model
 
-    def plain_code(self, params: Mapping[str, Any], task: Task, seed: int) -> str:
+    def plain_code(self, params: Params, task: Task, seed: int) -> str:
         return self._call(params, task, seed).code()
 
-    def _call(self, params: Mapping[str, Any], task: Task, seed: int) -> Call:
+    def _call(self, params: Params, task: Task, seed: int) -> Call:
         if task != "regression":
             return Call(self.module, f"{self.stem}Classifier", {**params, "random_state": seed})
         refuse(params, ["class_weight"], task)
         own = {name: value for name, value in params.items() if name != "class_weight"}
         return Call(self.module, f"{self.stem}Regressor", {**own, "random_state": seed})
 
-    def _model(self, fit: Fit, trees: int) -> Any:
+    def _model(self, fit: Fit, trees: int) -> "BaseEstimator":
         size = {self.family.stop: trees, "n_jobs": fit.threads} if self.family.stop else {}
         return self._call({**fit.params, **size}, fit.fold.task, fit.seed).build()
 

@@ -7,8 +7,7 @@ compiled builder itself. Those names are private: hence the pinned minor version
 import math
 import threading
 import time
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -24,7 +23,12 @@ from objectives.private.sklearn import (
     bootstrap_size,
     columns_with_missing,
 )
+from spaces.annotations import Params, ParamValue
 from spaces.family import names
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
 
 NO_LIMIT = np.iinfo(np.int32).max
 DIRECT_PARAMETERS = set(
@@ -36,7 +40,7 @@ DIRECT_CRITERIA = names("gini entropy log_loss squared_error")
 class Rows:
     """A fold in the types that trees take."""
 
-    def __init__(self, fold: Fold, tree: Any) -> None:
+    def __init__(self, fold: Fold, tree: "BaseEstimator") -> None:
         # By column, because a split reads one column of many rows.
         self.x = np.asfortranarray(fold.x, dtype=np.float32)
         self.held_x = np.ascontiguousarray(fold.held_x, dtype=np.float32)
@@ -46,7 +50,7 @@ class Rows:
         self.y = np.array(y, dtype=float).reshape(-1, 1)
 
     @classmethod
-    def of(cls, fold: Fold, model: Any) -> "Rows":
+    def of(cls, fold: Fold, model: "BaseEstimator") -> "Rows":
         if "trees" not in fold.cache:
             fold.cache["trees"] = cls(fold, getattr(model, "estimator", model))
         return fold.cache["trees"]
@@ -55,7 +59,7 @@ class Rows:
 class Plain:
     """The library's own fit, for one tree and for the rarer parameters."""
 
-    def __init__(self, model: Any, fold: Fold) -> None:
+    def __init__(self, model: "BaseEstimator", fold: Fold) -> None:
         model.fit(Rows.of(fold, model).x, fold.y, sample_weight=fold.weights)
         self.trees = [estimator.tree_ for estimator in getattr(model, "estimators_", [model])]
 
@@ -66,7 +70,7 @@ class Plain:
 class Direct(threading.local):
     """Each thread has its own random state, seeded again for each tree, which is far quicker than making one."""
 
-    def __init__(self, model: Any, fold: Fold) -> None:
+    def __init__(self, model: "BaseEstimator", fold: Fold) -> None:
         self.model, self.rows, self.weights = model, Rows.of(fold, model), fold.weights
         count, columns = fold.x.shape
         self.random = np.random.RandomState(model.random_state)
@@ -83,7 +87,7 @@ class Direct(threading.local):
         self.directions = None if model.monotonic_cst is None else sign * np.array(model.monotonic_cst, np.int8)
 
     @staticmethod
-    def serves(model: Any, params: Mapping[str, Any]) -> bool:
+    def serves(model: "BaseEstimator", params: Params) -> bool:
         return (
             hasattr(model, "n_estimators")
             and params.keys() - {"criterion"} <= DIRECT_PARAMETERS
@@ -137,7 +141,7 @@ def _rows(given: float, count: int) -> int:
     return given if isinstance(given, int) else math.ceil(given * count)
 
 
-def _columns_tried(given: Any, columns: int) -> int:
+def _columns_tried(given: ParamValue, columns: int) -> int:
     if isinstance(given, int):
         return given
     named = {"sqrt": math.sqrt(columns), "log2": math.log2(columns), None: columns}

@@ -1,10 +1,10 @@
 """LightGBM: one binned data set a fold, and every tree count from one fit."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import lightgbm
 import numpy as np
@@ -20,6 +20,7 @@ from objectives.learners.boosting import (
     refuse_with_constraints,
 )
 from objectives.targets import Task
+from spaces.annotations import Params, ParamValue
 from spaces.family import names
 
 MODEL_FILE = "lightgbm.txt"
@@ -31,7 +32,7 @@ MANY_LEAF_ROWS = 100
 BINNING = names(
     "max_bin min_data_in_bin subsample_for_bin use_missing zero_as_missing enable_bundle linear_tree class_weight"
 )
-NOT_MONOTONE: dict[str, Callable[[Any], bool]] = {
+NOT_MONOTONE: dict[str, Callable[[ParamValue], bool]] = {
     "linear_tree": bool,
     "zero_as_missing": bool,
     "path_smooth": bool,
@@ -49,12 +50,12 @@ class LightGBM(Learner):
     def load(self, folder: Path, task: Task, classes: int) -> Predictor:
         return Trees(_open(folder), task)
 
-    def plain_code(self, params: Mapping[str, Any], task: Task, seed: int) -> str:
+    def plain_code(self, params: Params, task: Task, seed: int) -> str:
         return constructor_code(
             "lightgbm", "LGBM", task, {**_with_bagging(params), "random_state": seed, "verbose": -1}
         )
 
-    def with_implied(self, params: Mapping[str, Any]) -> dict[str, Any]:
+    def with_implied(self, params: Params) -> dict[str, ParamValue]:
         return _with_bagging(params)
 
     def export(self, folder: Path, task: Task, levels: Sequence[Sequence[str]]) -> None:
@@ -135,12 +136,12 @@ def _held_scores(booster: lightgbm.Booster) -> np.ndarray:
 class Binned(NamedTuple):
     training: lightgbm.Dataset
     held: lightgbm.Dataset
-    binning: Mapping[str, Any]
+    binning: Params
     leaf_rows: range
     """The values of `min_child_samples` that it serves."""
 
 
-def _binned(fold: Fold, params: Mapping[str, Any]) -> Binned:
+def _binned(fold: Fold, params: Params) -> Binned:
     """LightGBM drops the columns that `min_child_samples` makes useless, which shifts its column sampler.
 
     So a data set serves other limits only if it has lost no column under a high one.
@@ -156,7 +157,7 @@ def _binned(fold: Fold, params: Mapping[str, Any]) -> Binned:
     return kept
 
 
-def _bin(fold: Fold, params: Mapping[str, Any], binning: Mapping[str, Any], least: int) -> Binned:
+def _bin(fold: Fold, params: Params, binning: Params, least: int) -> Binned:
     options = {**binning, "min_child_samples": least, **REPEATABLE}
     options |= {name: params[name] for name in ("seed", "num_threads")}
     weights = _weights(fold, options.pop("class_weight", None))
@@ -179,7 +180,7 @@ def _weights(fold: Fold, class_weight: str | None) -> np.ndarray | None:
     return weights if fold.weights is None else weights * fold.weights
 
 
-def _with_bagging(params: Mapping[str, Any]) -> dict[str, Any]:
+def _with_bagging(params: Params) -> dict[str, ParamValue]:
     """`subsample` does nothing unless `subsample_freq` is set. GOSS draws its own rows, and refuses a frequency."""
     takes_a_share = any((params.get(name) or 1) < 1 for name in BAGGING)
     is_goss = "goss" in (str(params.get(name)).lower() for name in ("data_sample_strategy", "boosting_type"))

@@ -1,9 +1,7 @@
 """Logistic regression, and ridge regression for a number."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +9,7 @@ from objectives.learners.arrays import saved_arrays, softmax
 from objectives.learners.base import Fit
 from objectives.learners.scikit import Call, Model, OneFit, refuse
 from objectives.targets import Task
+from spaces.annotations import Params
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +51,11 @@ class Logistic(OneFit):
             model.predict(model.means[None])
         return model
 
-    def plain_code(self, params: Mapping[str, Any], task: Task, seed: int) -> str:
+    def plain_code(self, params: Params, task: Task, seed: int) -> str:
         return _call(params, task, seed).code()
 
 
-def _call(params: Mapping[str, Any], task: Task, seed: int) -> Call:
+def _call(params: Params, task: Task, seed: int) -> Call:
     if task != "regression":
         return Call("sklearn.linear_model", "LogisticRegression", {**params, "random_state": seed})
     refuse(params, ("l1_ratio", "class_weight"), task)

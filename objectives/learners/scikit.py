@@ -10,7 +10,7 @@ from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -18,6 +18,10 @@ from threadpoolctl import ThreadpoolController
 from objectives.learners.arrays import as_scores, save_arrays
 from objectives.learners.base import Fit, Learner, Predictor, attempt
 from objectives.targets import Task
+from spaces.annotations import Params
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
 
 
 @dataclass(frozen=True)
@@ -26,9 +30,9 @@ class Call:
 
     module: str
     name: str
-    arguments: Mapping[str, Any]
+    arguments: Mapping[str, object]
 
-    def build(self) -> Any:
+    def build(self) -> "BaseEstimator":
         make = resolve_name(f"{self.module}:{self.name}")
         arguments = {key: value.build() if isinstance(value, Call) else value for key, value in self.arguments.items()}
         return make(**arguments)
@@ -44,7 +48,7 @@ class Call:
         return "\n".join([*sorted(self.imports()), "", f"model = {self!r}", ""])
 
 
-def refuse(params: Mapping[str, Any], names: Sequence[str], task: Task) -> None:
+def refuse(params: Params, names: Sequence[str], task: Task) -> None:
     for name in names:
         if params.get(name):
             raise ValueError(f"{name} has no meaning for a {task} task. Remove it from the space.")

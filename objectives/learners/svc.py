@@ -1,13 +1,12 @@
 """Support vector machines. Probabilities come from a sigmoid fitted on inner folds of the training rows."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations, pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.special import expit
+from sklearn.base import BaseEstimator
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from objectives.learners.arrays import saved_arrays
@@ -15,6 +14,7 @@ from objectives.learners.base import Fit
 from objectives.learners.scikit import Call, Model, OneFit, refuse
 from objectives.private.sklearn import kernel_gamma
 from objectives.targets import Task
+from spaces.annotations import Params
 
 INNER_FOLDS = 5
 KERNEL_CELLS = 2_000_000
@@ -85,11 +85,11 @@ class SupportVectors(OneFit):
             model.predict(np.zeros((1, model.vectors.shape[1])))
         return model
 
-    def plain_code(self, params: Mapping[str, Any], task: Task, seed: int) -> str:
+    def plain_code(self, params: Params, task: Task, seed: int) -> str:
         return _call(params, task, seed).code()
 
 
-def _call(params: Mapping[str, Any], task: Task, seed: int) -> Call:
+def _call(params: Params, task: Task, seed: int) -> Call:
     foreign = "class_weight" if task == "regression" else "epsilon"
     refuse(params, [foreign], task)
     own = {name: value for name, value in params.items() if name not in (foreign, "scale_target")}
@@ -103,7 +103,7 @@ def _call(params: Mapping[str, Any], task: Task, seed: int) -> Call:
     return Call("sklearn.compose", "TransformedTargetRegressor", {"regressor": svr, "transformer": scaler})
 
 
-def _unwrap(model: Any) -> tuple[Any, list[tuple[float, float]]]:
+def _unwrap(model: BaseEstimator) -> tuple[BaseEstimator, list[tuple[float, float]]]:
     """The fitted machine, and the lines that its wrapper puts its outputs through."""
     if hasattr(model, "calibrated_classifiers_"):
         [calibrated] = model.calibrated_classifiers_

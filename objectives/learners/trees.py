@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -27,7 +26,7 @@ class Trees(Model):
     impurity_importances: np.ndarray
 
     @classmethod
-    def from_arrays(cls, task: Task, classes: int, arrays: dict[str, Any]) -> "Trees":
+    def from_arrays(cls, task: Task, classes: int, arrays: dict[str, np.ndarray]) -> "Trees":
         importances, values = arrays["importances"], arrays["values"]
         trees, splits, leaves = [], 0, 0
         for is_leaf in np.split(arrays["is_leaf"].astype(bool), np.cumsum(arrays["sizes"])[:-1]):

@@ -1,10 +1,9 @@
 """XGBoost: one binned matrix a fold, every tree count from one fit, and depth limits that were never reached."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import xgboost
@@ -21,6 +20,7 @@ from objectives.learners.boosting import (
 from objectives.learners.xgboost_depths import HISTOGRAM, deepest_first, depth_limit, shares_depths
 from objectives.private.xgboost import add_tree_unchecked
 from objectives.targets import Task
+from spaces.annotations import Params
 
 OBJECTIVES = {"binary": "binary:logistic", "multiclass": "multi:softprob", "regression": "reg:squarederror"}
 # These objectives work out each leaf's value again once the tree is grown.
@@ -45,7 +45,7 @@ class XGBoost(Learner):
     def load(self, folder: Path, task: Task, classes: int) -> Predictor:
         return Trees(xgboost.Booster(model_file=bytearray((folder / MODEL_FILE).read_bytes())))
 
-    def plain_code(self, params: Mapping[str, Any], task: Task, seed: int) -> str:
+    def plain_code(self, params: Params, task: Task, seed: int) -> str:
         added = {"enable_categorical": params.get("tree_method") != "exact", "random_state": seed}
         return constructor_code("xgboost", "XGB", task, {**params, **added})
 
@@ -119,7 +119,9 @@ def _grow(fit: Fit) -> xgboost.Booster:
     return booster
 
 
-def add_trees(booster: xgboost.Booster, matrix: xgboost.DMatrix, trees: range, objective: Any = None) -> None:
+def add_trees(
+    booster: xgboost.Booster, matrix: xgboost.DMatrix, trees: range, objective: Callable | None = None
+) -> None:
     for tree in trees:
         if objective or not tree:
             booster.update(matrix, tree, objective)
@@ -127,7 +129,7 @@ def add_trees(booster: xgboost.Booster, matrix: xgboost.DMatrix, trees: range, o
             add_tree_unchecked(booster, matrix, tree)
 
 
-def _matrices(fold: Fold, params: Mapping[str, Any], threads: int) -> tuple[xgboost.DMatrix, xgboost.DMatrix]:
+def _matrices(fold: Fold, params: Params, threads: int) -> tuple[xgboost.DMatrix, xgboost.DMatrix]:
     """Only the histogram method takes binned rows. The others keep state in their matrix, so it is not shared."""
     types = ["c" if levels else "q" for levels in fold.levels] if any(fold.levels) else None
     options = {"feature_types": types, "enable_categorical": True, "nthread": threads}

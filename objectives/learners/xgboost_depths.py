@@ -2,17 +2,19 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 import xgboost
+
+from spaces.annotations import Params
 
 HISTOGRAM = (None, "auto", "hist")
 LARGE_ROWS = 2000
 Wanted = TypeVar("Wanted")
 
 
-def shares_depths(params: Mapping[str, Any]) -> bool:
+def shares_depths(params: Params) -> bool:
     """Only trees that grow level by level, and are not pruned afterwards, show how deep they went."""
     return (
         params.get("tree_method") in HISTOGRAM
@@ -21,7 +23,7 @@ def shares_depths(params: Mapping[str, Any]) -> bool:
     )
 
 
-def depth_limit(params: Mapping[str, Any]) -> float:
+def depth_limit(params: Params) -> float:
     limit = params.get("max_depth")
     return 6 if limit is None else limit or math.inf
 

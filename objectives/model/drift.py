@@ -5,14 +5,14 @@ false alarms.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from objectives.table.schema import Feature, Schema
 from objectives.wording import listed, quoted
+from spaces.annotations import JsonObject
 
 LEAST_ROWS = 10
 MOST_ROWS = 4000
@@ -44,7 +44,7 @@ class Summary:
     """After `--weight`, new rows may be like the rows as they were given or as they were counted. Either is right."""
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> "Summary":
+    def from_json(cls, saved: JsonObject) -> "Summary":
         return cls(**{**saved, "weighted": cls.from_json(saved["weighted"]) if saved.get("weighted") else None})
 
 
@@ -67,7 +67,7 @@ class Reference:
     """It is taken from out-of-fold predictions."""
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> "Reference":
+    def from_json(cls, saved: JsonObject) -> "Reference":
         flagged = Flagged(**saved["flagged"]) if saved.get("flagged") else None
         return cls(list(map(Summary.from_json, saved.get("summaries", ()))), flagged)
 

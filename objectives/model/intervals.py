@@ -1,11 +1,9 @@
 """Prediction intervals for a regression, from quantiles of the out-of-fold errors of rows with a like prediction."""
 
 import math
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +11,7 @@ from objectives.model.error_scale import ColumnScale, learn_scales
 from objectives.prepare.training import evenly
 from objectives.table.schema import Schema
 from objectives.targets import Targets
+from spaces.annotations import JsonObject
 from spaces.errors import InputError
 
 LEVELS = (0.0, 0.2, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99, 0.995, 0.999)
@@ -86,7 +85,7 @@ class ErrorBands:
         return replace(self, bands=(bands[0], *higher))
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> "ErrorBands":
+    def from_json(cls, saved: JsonObject) -> "ErrorBands":
         scales = tuple(ColumnScale(**scale) for scale in saved.get("scales", ()))
         return cls(tuple(Band(**band) for band in saved["bands"]), saved["non_negative"], scales)
 

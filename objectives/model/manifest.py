@@ -2,12 +2,12 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
+from spaces.annotations import JsonObject
 from spaces.errors import InputError
 
 
-def read_manifest(path: Path, supported: int) -> dict[str, Any]:
+def read_manifest(path: Path, supported: int) -> JsonObject:
     try:
         manifest = json.loads(path.read_bytes())
         newer = manifest["format"] > supported

@@ -5,7 +5,6 @@ import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from objectives.model.manifest import damaged, read_manifest
 from objectives.model.member import Member, Trained
 from objectives.table.schema import Schema
 from objectives.table.texts import Texts
+from spaces.annotations import JsonObject
 from spaces.candidate import Candidate
 from spaces.errors import InputError, nearest
 from spaces.families import FAMILIES
@@ -39,7 +39,7 @@ class Ensemble:
     reference: Reference = field(default_factory=Reference, compare=False)
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> "Ensemble":
+    def from_json(cls, saved: JsonObject) -> "Ensemble":
         errors = ErrorBands.from_json(saved["errors"]) if saved.get("errors") else None
         return cls(saved["weights"], saved["cut"], errors, Reference.from_json(saved.get("reference", {})))
 
@@ -50,7 +50,7 @@ class Model:
     members: tuple[Member, ...]
     cut: float | None
     """A binary row is called positive when its probability is at or above this."""
-    metric: Mapping[str, Any]
+    metric: JsonObject
     """The `name` and fixed `cut` of the metric that it was chosen by."""
     errors: ErrorBands | None = None
     reference: Reference = field(default_factory=Reference)
@@ -106,7 +106,7 @@ class Model:
 def write_model(
     folder: Path,
     schema: Schema,
-    metric: Mapping[str, Any],
+    metric: JsonObject,
     ensembles: Mapping[str, Ensemble],
     trained: Sequence[Trained],
     recommended: str = "winner",

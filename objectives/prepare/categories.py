@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from objectives.prepare.means import outputs_of, target_means
 from objectives.prepare.ridge import Ridge
 from objectives.prepare.training import Training
 from objectives.targets import Task
+from spaces.annotations import JsonObject
 
 MOST_ONE_HOT = 64
 FEWEST_ONE_HOT = 8
@@ -31,11 +31,11 @@ class Lookup:
         rows = self.row_of[positions(column, len(self.row_of) - 1)]
         return self.table[rows if self.new_row is None else np.where(column < 0, self.new_row, rows)]
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> JsonObject:
         return {"row_of": self.row_of.tolist(), "table": to_plain(self.table), "new_row": self.new_row}
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Lookup":
+    def from_json(cls, saved: JsonObject) -> "Lookup":
         return cls(np.array(saved["row_of"], dtype=np.intp), from_plain(saved["table"]), saved.get("new_row"))
 
 

@@ -1,12 +1,12 @@
 """Inputs made from the table's own columns, as a saved model computes them. `deriving` chooses them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
 
 import numpy as np
 
 from objectives.prepare.categories import Lookup
+from spaces.annotations import JsonObject
 
 OPERATORS = {"-": np.subtract, "*": np.multiply, "/": np.divide}
 
@@ -80,7 +80,7 @@ class Derived:
         inputs: list[Pair | Cross] = [*self.pairs, *self.crosses]
         return [name for one in inputs for name in one.names(names)]
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> JsonObject:
         crosses = [
             {"columns": one.columns, "values": [own.tolist() for own in one.values], "lookup": one.lookup.to_json()}
             for one in self.crosses
@@ -88,7 +88,7 @@ class Derived:
         return {"pairs": [asdict(pair) for pair in self.pairs], "crosses": crosses}
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> "Derived":
+    def from_json(cls, saved: JsonObject) -> "Derived":
         pairs = [Pair(**{**own, "columns": tuple(own["columns"])}) for own in saved.get("pairs", ())]
         crosses = [
             Cross(tuple(own["columns"]), tuple(map(np.array, own["values"])), Lookup.from_json(own["lookup"]))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from objectives.prepare.training import Training
 from objectives.prepare.unseen import StandIns
 from objectives.table.schema import Schema
 from objectives.targets import Targets
+from spaces.annotations import Params
 from spaces.errors import InputError
 from spaces.family import Family
 
@@ -47,7 +47,7 @@ class Plan:
     """The table's columns that have a monotone constraint, which an input derived from them would break."""
 
     @classmethod
-    def of(cls, family: Family, params: Mapping[str, Any], schema: Schema | None = None) -> "Plan":
+    def of(cls, family: Family, params: Params, schema: Schema | None = None) -> "Plan":
         choices, is_built_in = family.choices_of(params), family.estimator is None
         return cls(
             **choices,
@@ -98,7 +98,7 @@ def in_own_columns(preparation: Preparation, fold: Fold, schema: Schema) -> tupl
     return preparation, framed(fold)
 
 
-def check_choices(values: Mapping[str, Iterable[Any]], targets: Targets) -> None:
+def check_choices(values: Mapping[str, Iterable[object]], targets: Targets) -> None:
     """Refuse a space's [prepare] values if they do not fit the target."""
     if targets.task == "regression" and (asked := [how for how in values.get("balance", ()) if how != "none"]):
         raise InputError(

@@ -4,18 +4,16 @@ Every preparation of a number keeps its order, so a constraint on the prepared c
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from objectives.table.schema import Schema
 from objectives.wording import counted, listed, quoted
+from spaces.annotations import Params, ParamValue
 from spaces.directions import PARAMETERS, parse_directions
 from spaces.errors import InputError
 from spaces.family import Family
 
 
-def with_constraints(
-    params: Mapping[str, Any], family: Family, schema: Schema, sources: Sequence[int]
-) -> dict[str, Any]:
+def with_constraints(params: Params, family: Family, schema: Schema, sources: Sequence[int]) -> dict[str, ParamValue]:
     """Return the parameters with one direction for each prepared column. `sources` is `Preparation.sources`."""
     if any(feature.monotone for feature in schema.features) and not family.monotone:
         raise InputError(f"{family.name} cannot promise --monotone. Use xgboost, lightgbm or a forest.")
@@ -31,13 +29,13 @@ def with_constraints(
     return {**params, name: tuple(directions[source] for source in sources) if any(directions) else None}
 
 
-def constrained_features(params: Mapping[str, Any], family: Family, schema: Schema) -> tuple[int, ...]:
+def constrained_features(params: Params, family: Family, schema: Schema) -> tuple[int, ...]:
     """Return the positions of the features that have a direction. No other input may be derived from these."""
     directions = feature_directions(_written(params, family)[1], schema)
     return tuple(position for position, direction in enumerate(directions) if direction)
 
 
-def _written(params: Mapping[str, Any], family: Family) -> tuple[str | None, Any]:
+def _written(params: Params, family: Family) -> tuple[str | None, ParamValue]:
     """Return the parameter that takes the constraints, and its value in the candidate or on a user's estimator."""
     own = {} if family.estimator is None else family.estimator.get_params(deep=False)
     for name in PARAMETERS:
@@ -47,7 +45,7 @@ def _written(params: Mapping[str, Any], family: Family) -> tuple[str | None, Any
     return family.monotone, None
 
 
-def feature_directions(written: Any, schema: Schema) -> list[int]:
+def feature_directions(written: object, schema: Schema) -> list[int]:
     """Join `--monotone` with the constraint that a space wrote, if any, into one direction for each feature."""
     directions = {feature.name: feature.monotone for feature in schema.features}
     for column, direction in ({} if written is None else _by_column(parse_directions(written), schema)).items():

@@ -1,11 +1,11 @@
 """Taking logarithms of, imputing and scaling a matrix's numbers, in that order."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from objectives.prepare.training import evenly
+from spaces.annotations import JsonObject
 
 SKEWED = 1.0
 LEAST_GAP = 1e-7
@@ -67,11 +67,11 @@ class Numbers:
             x /= self.spread
         return x
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> JsonObject:
         return {step: values.tolist() for step, values in vars(self).items() if values is not None}
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Numbers":
+    def from_json(cls, saved: JsonObject) -> "Numbers":
         return cls(**{step: np.array(values) for step, values in saved.items()})
 
 

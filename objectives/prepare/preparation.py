@@ -1,8 +1,8 @@
 """What a fold's training rows taught about preparing rows. It is plain data, and is saved with the model."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from objectives.prepare.text import TextModel
 from objectives.prepare.unseen import StandIns, averaged
 from objectives.table.schema import Schema
 from objectives.table.texts import Texts
+from spaces.annotations import JsonObject
 
 MOST_COPIED_ROWS = 100_000
 
@@ -84,7 +85,7 @@ class Preparation:
     def _encoded_sources(self) -> tuple[int, ...]:
         return self.sources[: len(self.sources) - len(self.derived.parents)]
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> JsonObject:
         return {
             "stand_ins": self.stand_ins.to_json(),
             "sources": list(self.sources),
@@ -98,7 +99,7 @@ class Preparation:
         }
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> "Preparation":
+    def from_json(cls, saved: JsonObject) -> "Preparation":
         """Format 1 has no stand-ins, derived inputs, target or text."""
         return cls(
             tuple(saved["sources"]),

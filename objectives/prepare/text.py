@@ -5,15 +5,15 @@ A training row gets the prediction of a model that has not seen its inner fold, 
 
 import base64
 import hashlib
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from objectives.prepare.means import outputs_of
 from objectives.prepare.training import Training, evenly
 from objectives.table.texts import BUCKETS, Texts
+from spaces.annotations import JsonObject
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
@@ -41,12 +41,12 @@ class TextModel:
     def __call__(self, texts: Texts, keys: np.ndarray) -> np.ndarray:
         return _with_length(_tf_idf(texts.counts(keys), self.buckets, self.rarity) @ self.coefficients, keys)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> JsonObject:
         arrays = {name: base64.b64encode(array.astype("<f4").tobytes()).decode() for name, array in vars(self).items()}
         return {**arrays, "outputs": self.coefficients.shape[1]}
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> "TextModel":
+    def from_json(cls, saved: JsonObject) -> "TextModel":
         buckets, rarity, coefficients = (
             np.frombuffer(base64.b64decode(saved[name]), "<f4") for name in ("buckets", "rarity", "coefficients")
         )

@@ -4,14 +4,13 @@ A tree has no branch for it, and would treat it as whichever known value it happ
 predicted several times, with known values in proportion to their rows standing in, and gets the mean.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from objectives.prepare.categories import MOST_ONE_HOT, from_plain, positions, to_plain
 from objectives.prepare.training import Training
+from spaces.annotations import JsonObject
 
 COPIES = 20
 OFTEN_NEW = 0.02
@@ -61,14 +60,14 @@ class StandIns:
         seen, cells = self.seen[column], x[:, column]
         return (cells < 0) | ~seen[positions(cells, len(seen) - 1)]
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> JsonObject:
         return {
             str(column): {"seen": seen.astype(int).tolist(), "values": to_plain(self.values[column])}
             for column, seen in self.seen.items()
         }
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> "StandIns":
+    def from_json(cls, saved: JsonObject) -> "StandIns":
         return cls(
             {int(column): np.array(own["seen"], dtype=bool) for column, own in saved.items()},
             {int(column): from_plain(own["values"]) for column, own in saved.items()},

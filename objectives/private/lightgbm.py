@@ -1,10 +1,9 @@
 """LightGBM's private names."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import lightgbm
 from lightgbm.basic import _ConfigAliases
+
+from spaces.annotations import Params
 
 
 def names_for(*parameters: str) -> set[str]:
@@ -12,7 +11,7 @@ def names_for(*parameters: str) -> set[str]:
     return _ConfigAliases.get(*parameters)
 
 
-def second_copy(model: "lightgbm.LGBMModel", params: Mapping[str, Any]) -> dict[str, Any]:
+def second_copy(model: "lightgbm.LGBMModel", params: Params) -> dict[str, dict[str, object]]:
     """The wrapper keeps a second copy of whatever was given to `set_params`. Return that attribute, updated."""
     return {"_other_params": {name: params.get(name, value) for name, value in model._other_params.items()}}
 

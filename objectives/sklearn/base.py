@@ -2,13 +2,16 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pkgutil import resolve_name
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import cloudpickle
+from sklearn.base import BaseEstimator
+
+from spaces.annotations import Params, ParamValue
 
 SHARERS = (
     ("xgboost", "xgboost:XGBoost", "XGBClassifier XGBRegressor"),
@@ -25,6 +28,10 @@ SHARERS = (
 """Each row has a package, a sharer and its classes. These are named and not imported, so no other library is loaded."""
 MOST_BINNINGS = 8
 
+Indexable = Any
+"""These are rows or labels in any form that the user's estimator takes, such as a frame or a sparse matrix."""
+BinnedRows = TypeVar("BinnedRows")
+
 
 class Size(NamedTuple):
     """All that tells apart the candidates of one shared fit."""
@@ -35,7 +42,7 @@ class Size(NamedTuple):
 
 
 class Grown(NamedTuple):
-    model: Any
+    model: BaseEstimator
     """Fitted, as the library's own `fit` leaves it. It is good only until the next is asked for."""
     sizes: list[Size]
     """Those that it answers."""
@@ -47,9 +54,9 @@ class Grown(NamedTuple):
 class Training:
     """A fold's training rows as they reach the last step."""
 
-    x: Any
-    y: Any
-    fit_params: Mapping[str, Any]
+    x: Indexable
+    y: Indexable
+    fit_params: Params
     cache: dict[Hashable, Any] = field(default_factory=dict)
 
 
@@ -61,27 +68,29 @@ class Sharer(ABC):
     """Parameters that have no say in how the rows are binned."""
 
     @abstractmethod
-    def serves(self, params: Mapping[str, Any], rows: int) -> bool:
+    def serves(self, params: Params, rows: int) -> bool:
         """Whether the first n trees of a fit with these parameters are the fit of n trees."""
 
     @abstractmethod
-    def grow(self, model: Any, training: Training, sizes: Sequence[Size]) -> Iterator[Grown]:
+    def grow(self, model: BaseEstimator, training: Training, sizes: Sequence[Size]) -> Iterator[Grown]:
         """Answer each size once. Neither `model` nor the rows are changed."""
 
-    def trees(self, params: Mapping[str, Any]) -> Any:
+    def trees(self, params: Params) -> ParamValue:
         return params[self.stop]
 
-    def depth(self, params: Mapping[str, Any]) -> Any:
+    def depth(self, params: Params) -> ParamValue:
         """The depth limit, infinite for none, if fits can be shared between limits. Otherwise None."""
         return None
 
-    def with_params(self, model: Any, params: Mapping[str, Any]) -> Any:
+    def with_params(self, model: BaseEstimator, params: Params) -> BaseEstimator:
         """A shallow copy that keeps its trees."""
         changed = copy.copy(model)
         vars(changed).update(params)
         return changed
 
-    def binned(self, model: Any, training: Training, start: Callable[[Any, Training], Any]) -> tuple[Any, Any]:
+    def binned(
+        self, model: BaseEstimator, training: Training, start: Callable[[BaseEstimator, Training], BinnedRows]
+    ) -> tuple[BaseEstimator, BinnedRows]:
         """The model as its library's wrapper leaves it, but for its trees, and the rows as that wrapper binned them.
 
         `start` fits one tree by the wrapper, so its checks and label encoding apply, and returns the binned rows.

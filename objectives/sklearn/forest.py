@@ -5,12 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain, repeat
-from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
 from scipy.sparse import issparse
-from sklearn.base import clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.utils import check_array, check_random_state
 
 from objectives.learners.base import Fold
@@ -18,19 +17,20 @@ from objectives.learners.growing import NO_LIMIT, Direct, LimitedTree, tree_unde
 from objectives.private.sklearn import row_weights
 from objectives.sklearn.base import Grown, Size, Training
 from objectives.sklearn.ensembles import Ensemble
+from spaces.annotations import Params, ParamValue
 
 
 class Forest(Ensemble):
-    def serves(self, params: Mapping[str, Any], rows: int) -> bool:
+    def serves(self, params: Params, rows: int) -> bool:
         return not params["oob_score"]
 
-    def depth(self, params: Mapping[str, Any]) -> Any:
+    def depth(self, params: Params) -> ParamValue:
         return math.inf if params["max_depth"] is None else params["max_depth"]
 
-    def first(self, model: Any, trees: int) -> dict[str, Any]:
+    def first(self, model: BaseEstimator, trees: int) -> dict[str, object]:
         return {"estimators_": model.estimators_[:trees]}
 
-    def grow(self, model: Any, training: Training, sizes: Sequence[Size]) -> Iterator[Grown]:
+    def grow(self, model: BaseEstimator, training: Training, sizes: Sequence[Size]) -> Iterator[Grown]:
         depths = sorted({size.depth for size in sizes})
         by_depth = {depth: [size for size in sizes if size.depth == depth] for depth in depths}
         if _can_grow_directly(model, training):
@@ -39,7 +39,9 @@ class Forest(Ensemble):
         for depth, own in by_depth.items():
             yield from super().grow(self.with_params(model, _limited_to(depth)), training, own)
 
-    def _directly(self, model: Any, training: Training, by_depth: Mapping[float, list[Size]]) -> Iterator[Grown]:
+    def _directly(
+        self, model: BaseEstimator, training: Training, by_depth: Mapping[float, list[Size]]
+    ) -> Iterator[Grown]:
         # A forest of one stump has made the library's checks, and has all the other fitted attributes.
         forest = clone(model).set_params(n_estimators=1, max_depth=1, n_jobs=None)
         forest.fit(training.x, training.y, **training.fit_params).set_params(n_jobs=model.n_jobs)
@@ -56,7 +58,7 @@ class Forest(Ensemble):
                     seconds = sum(tree.seconds for tree in trees[: size.trees]) / threads
                     yield Grown(self.with_params(forest, own), [size], seconds)
 
-    def _grower(self, forest: Any, training: Training, trees: int) -> Direct:
+    def _grower(self, forest: BaseEstimator, training: Training, trees: int) -> Direct:
         params = {name: value.item() for name, value in vars(forest).items() if isinstance(value, np.generic)}
         if forest.random_state is None:
             params["random_state"] = check_random_state(None).randint(NO_LIMIT)
@@ -68,7 +70,9 @@ class Forest(Ensemble):
             fold = Fold("regression", 0, x, y, row_weights(forest), x[:0], ())
         return Direct(self.with_params(forest, {**params, "n_estimators": trees}), fold)
 
-    def _estimators(self, stump: Any, trees: Sequence[LimitedTree], seeds: np.ndarray, depth: float) -> list[Any]:
+    def _estimators(
+        self, stump: BaseEstimator, trees: Sequence[LimitedTree], seeds: np.ndarray, depth: float
+    ) -> list[BaseEstimator]:
         """Wrap each tree in the estimator that the library's own forest would hold."""
         return [
             self.with_params(stump, {**_limited_to(depth), "random_state": int(seed), "tree_": limited.tree})
@@ -76,11 +80,11 @@ class Forest(Ensemble):
         ]
 
 
-def _limited_to(depth: float) -> dict[str, Any]:
+def _limited_to(depth: float) -> dict[str, float | None]:
     return {"max_depth": None if depth == math.inf else depth}
 
 
-def _can_grow_directly(model: Any, training: Training) -> bool:
+def _can_grow_directly(model: BaseEstimator, training: Training) -> bool:
     return (
         Direct.serves(model, {})
         and not (model.min_weight_fraction_leaf or model.max_leaf_nodes or model.ccp_alpha)

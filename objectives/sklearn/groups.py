@@ -4,24 +4,25 @@ import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from objectives.sklearn.base import Sharer, Size, sharer_for
 from objectives.sklearn.steps import params_of, steps_of
+from spaces.annotations import Params, ParamValue
 
 
 class Share(NamedTuple):
     size: Size
-    params: Mapping[str, Any]
+    params: Params
     """The last step's parameters that may differ within a group, with this candidate's values."""
 
 
 class Member(NamedTuple):
     candidate: int
-    params: Mapping[str, Any]
+    params: Params
     share: Share | None
     """None if its last step is fitted plainly. It is then alone in its group."""
 
@@ -34,7 +35,7 @@ class Group:
 
 
 class Planner:
-    def __init__(self, estimator: Any, fit_params: Sequence[str], rows: int, shares: bool = True) -> None:
+    def __init__(self, estimator: BaseEstimator, fit_params: Sequence[str], rows: int, shares: bool = True) -> None:
         """`rows` is the most that a fold trains on."""
         self.steps, self.rows = steps_of(estimator), rows
         self.names = [name for name, _ in self.steps]
@@ -42,9 +43,9 @@ class Planner:
         self.fit_params = params_of(self.names[-1], dict.fromkeys(fit_params)).keys()
         self.shares = shares and self._within_steps(fit_params) and set(fit_params).isdisjoint(self.names)
         self.numbers: dict[Hashable, int] = {}
-        self.defaults: dict[int, dict[str, Any]] = {}
+        self.defaults: dict[int, dict[str, ParamValue]] = {}
 
-    def plan(self, candidates: Mapping[int, Mapping[str, Any]], by_depth: bool = True) -> list[Group]:
+    def plan(self, candidates: Mapping[int, Params], by_depth: bool = True) -> list[Group]:
         """Groups whose first steps are the same come side by side. The candidates must outlive the planner."""
         groups: dict[Hashable, Group] = {}
         for number, params in candidates.items():
@@ -60,14 +61,14 @@ class Planner:
     def _within_steps(self, names: Iterable[str]) -> bool:
         return not self.prefix or all(name.partition("__")[0] in self.names for name in names)
 
-    def _step_numbers(self, params: Mapping[str, Any]) -> tuple[int, ...]:
+    def _step_numbers(self, params: Params) -> tuple[int, ...]:
         numbers = []
         for count in range(len(self.names)):
             before = {name: value for name, value in params.items() if name.partition("__")[0] in self.names[:count]}
             numbers.append(self.numbers.setdefault((count, _key(before)), len(self.numbers)))
         return tuple(numbers)
 
-    def _share(self, params: Mapping[str, Any], by_depth: bool) -> Share | None:
+    def _share(self, params: Params, by_depth: bool) -> Share | None:
         name, last = self.steps[-1]
         last = params.get(name, last)
         sharer = sharer_for(type(last))
@@ -78,7 +79,7 @@ class Planner:
         return _share(sharer, self.defaults[id(last)] | params_of(name, params), self.rows, by_depth)
 
 
-def _share(sharer: Sharer, params: Mapping[str, Any], rows: int, by_depth: bool) -> Share | None:
+def _share(sharer: Sharer, params: Params, rows: int, by_depth: bool) -> Share | None:
     """A value that the library would refuse is left to the plain fit, which then refuses it."""
     trees, depth = sharer.trees(params), sharer.depth(params)
     if not (isinstance(params["random_state"], Integral | None) and _is_count(trees) and sharer.serves(params, rows)):
@@ -89,11 +90,11 @@ def _share(sharer: Sharer, params: Mapping[str, Any], rows: int, by_depth: bool)
     return Share(Size(int(trees), depth or math.inf), {name: params[name] for name in shared})
 
 
-def _is_count(value: Any) -> bool:
+def _is_count(value: object) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 1
 
 
-def _key(params: Mapping[str, Any], but: Sequence[str] = ()) -> Hashable:
+def _key(params: Params, but: Sequence[str] = ()) -> Hashable:
     """1, 1.0 and True are equal, but mean different things to an estimator. Other objects count by identity."""
     return frozenset(
         (name, type(value), value if isinstance(value, str | int | float | np.number) else id(value))

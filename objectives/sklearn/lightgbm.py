@@ -1,13 +1,13 @@
 """LightGBM's wrappers: one binned data set a fold, and every tree count from one fit."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import lightgbm
 
 from objectives.private.lightgbm import names_for, second_copy, start_booster
 from objectives.sklearn.base import Grown, Sharer, Size, Training
+from spaces.annotations import Params
 from spaces.family import names
 
 
@@ -23,14 +23,14 @@ class LightGBM(Sharer):
         aliases = names_for("num_iterations", "early_stopping_round", "boosting", "objective")
         self.overriding = aliases - {"n_estimators", "boosting_type", "objective"}
 
-    def serves(self, params: Mapping[str, Any], rows: int) -> bool:
+    def serves(self, params: Params, rows: int) -> bool:
         plain_boosting = params["boosting_type"] in ("gbdt", "goss") and not callable(params["objective"])
         return plain_boosting and self.overriding.isdisjoint(params)
 
-    def with_params(self, model: Any, params: Mapping[str, Any]) -> Any:
+    def with_params(self, model: lightgbm.LGBMModel, params: Params) -> lightgbm.LGBMModel:
         return super().with_params(model, {**params, **second_copy(model, params)})
 
-    def grow(self, model: Any, training: Training, sizes: Sequence[Size]) -> Iterator[Grown]:
+    def grow(self, model: lightgbm.LGBMModel, training: Training, sizes: Sequence[Size]) -> Iterator[Grown]:
         model, data = self.binned(model, training, _start)
         booster = start_booster(model, data)
         grown, seconds = 0, 0.0
@@ -42,7 +42,7 @@ class LightGBM(Sharer):
             yield Grown(model, [size], seconds)
 
 
-def _start(model: Any, training: Training) -> lightgbm.Dataset:
+def _start(model: lightgbm.LGBMModel, training: Training) -> lightgbm.Dataset:
     seen = []
     model.fit(training.x, training.y, callbacks=[lambda now: seen.append(now.model.train_set)], **training.fit_params)
     return seen[0]

@@ -9,6 +9,7 @@ from functools import wraps
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.integrate import trapezoid
 from sklearn import metrics
 
@@ -44,7 +45,7 @@ def _remembering(metric: Callable) -> Callable:
     known: dict[tuple, float] = {}
 
     @wraps(metric)
-    def measure(y_true: Any, predicted: Any, **options: Any) -> float:
+    def measure(y_true: ArrayLike, predicted: ArrayLike, **options: object) -> float:
         if "sample_weight" in options or not _is_usual(y_true, predicted) or len(known) > MOST_REMEMBERED:
             return metric(y_true, predicted, **options)
         (labels, actual), (calls, called) = (np.unique(own, return_inverse=True) for own in (y_true, predicted))
@@ -58,7 +59,7 @@ def _remembering(metric: Callable) -> Callable:
 
 def _direct(metric: Callable, arithmetic: Callable[[np.ndarray, np.ndarray], float | None]) -> Callable:
     @wraps(metric)
-    def measure(y_true: Any, scores: Any, **options: Any) -> float:
+    def measure(y_true: ArrayLike, scores: np.ndarray, **options: object) -> float:
         found = None
         if not options and _is_usual(y_true, scores) and scores.dtype in (np.float32, np.float64):
             labels, actual = np.unique(y_true, return_inverse=True)
@@ -69,7 +70,7 @@ def _direct(metric: Callable, arithmetic: Callable[[np.ndarray, np.ndarray], flo
     return measure
 
 
-def _is_usual(y_true: Any, predicted: Any) -> bool:
+def _is_usual(y_true: ArrayLike, predicted: Any) -> bool:
     is_column = isinstance(predicted, np.ndarray) and predicted.ndim == 1
     return is_column and np.shape(y_true) == predicted.shape and len(predicted) <= MOST_ROWS
 

@@ -2,27 +2,28 @@
 
 import copy
 import time
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
 from objectives.private.sklearn import fit_transform_one
-from objectives.sklearn.base import Training
+from objectives.sklearn.base import Indexable, Training
+from spaces.annotations import Params, ParamValue
 
 BYTES_A_CELL = 20
 """Of training rows: a float, and its share of the held rows and of binned copies."""
 
 
-def steps_of(estimator: Any) -> list[tuple[str, Any]]:
+def steps_of(estimator: BaseEstimator) -> list[tuple[str, BaseEstimator]]:
     """Anything but scikit-learn's own pipeline is one step with no name."""
     is_plain = type(estimator) is Pipeline and estimator.transform_input is None
     return list(estimator.steps) if is_plain and estimator.steps else [("", estimator)]
 
 
-def params_of(step: str, params: Mapping[str, Any]) -> dict[str, Any]:
+def params_of(step: str, params: Params) -> dict[str, ParamValue]:
     prefix = f"{step}__" if step else ""
     return {name.removeprefix(prefix): value for name, value in params.items() if name.startswith(prefix)}
 
@@ -32,30 +33,30 @@ class Stage:
     """Whatever is handed to code that we do not know is a copy: transformers often change their input in place."""
 
     key: Hashable
-    x: Any
-    y: Any
+    x: Indexable
+    y: Indexable
     before: "Stage | None" = None
-    step: Any = None
+    step: BaseEstimator = None
     """The fitted step that made these rows from those before."""
     seconds: float = 0.0
-    scored: dict[str, Any] = field(default_factory=dict)
+    scored: dict[str, Indexable] = field(default_factory=dict)
     """The "test" and "train" rows as they are scored, which can differ from `x`, as with a target encoder."""
     cache: dict[Hashable, Any] = field(default_factory=dict)
 
-    def after(self, key: Hashable, step: Any, fit_params: Mapping[str, Any]) -> "Stage":
+    def after(self, key: Hashable, step: BaseEstimator, fit_params: Params) -> "Stage":
         started, x = time.perf_counter(), self.x
         if _transforms(step):
             routed = dict.fromkeys(("fit", "fit_transform"), fit_params)
             x, step = fit_transform_one(clone(step), *copy.deepcopy((x, self.y)), weight=None, params=routed)
         return Stage(key, x, self.y, self, step, self.seconds + time.perf_counter() - started)
 
-    def rows_to_score(self, part: str) -> Any:
+    def rows_to_score(self, part: str) -> Indexable:
         if part not in self.scored and self.before:
             x = self.before.rows_to_score(part)
             self.scored[part] = self.step.transform(copy.deepcopy(x)) if _transforms(self.step) else x
         return self.scored[part]
 
-    def training(self, fit_params: Mapping[str, Any]) -> Training:
+    def training(self, fit_params: Params) -> Training:
         return Training(self.x, self.y, fit_params, self.cache)
 
     @property
@@ -86,5 +87,5 @@ class KeptStages:
         return BYTES_A_CELL * sum(size if isinstance(size := getattr(x, "size", None), int) else len(x) for x in rows)
 
 
-def _transforms(step: Any) -> bool:
+def _transforms(step: object) -> bool:
     return step is not None and step != "passthrough"

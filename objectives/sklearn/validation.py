@@ -3,14 +3,14 @@
 import copy
 import time
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import get_tags
 
 from objectives.private.sklearn import (
@@ -26,26 +26,29 @@ from objectives.private.sklearn import (
     score,
     scorers_in,
 )
-from objectives.sklearn.base import sharer_for
+from objectives.sklearn.base import Indexable, sharer_for
 from objectives.sklearn.groups import Group, Member
 from objectives.sklearn.quick import quickened
 from objectives.sklearn.steps import KeptStages, Stage, params_of, steps_of
+from spaces.annotations import Params
 
 Outcome = dict[str, Any]
 """One candidate on one fold, as scikit-learn's own loop describes it."""
+Scores = float | dict[str, float]
+"""Several scorers give a score under each of their names."""
 CACHE_BYTES = 1_000_000_000
 
 
 @dataclass(eq=False)
 class Validation:
-    estimator: Any
-    x: Any
-    y: Any
+    estimator: BaseEstimator
+    x: Indexable
+    y: Indexable
     splits: Sequence[tuple[np.ndarray, np.ndarray]]
-    scorer: Any
-    fit_params: Mapping[str, Any]
-    score_params: Mapping[str, Any]
-    error_score: Any
+    scorer: Callable
+    fit_params: Params
+    score_params: Params
+    error_score: float | str
     train_scores: bool
     cache_bytes: int = CACHE_BYTES
     threads: int | None = None
@@ -88,9 +91,9 @@ class Validation:
             outcome["block_scores"] = self._block_scores(fitted, x, split)
         return outcome
 
-    def _block_scores(self, fitted: Any, x: Any, split: int) -> list[Any]:
+    def _block_scores(self, fitted: BaseEstimator, x: Indexable, split: int) -> list[Scores]:
         """A block can be too small for a metric. It then has no score, and the user is not troubled with it."""
-        scores: list[Any] = []
+        scores: list[Scores] = []
         for places in self.blocks[split]:
             rows = self.splits[split][1][places]
             scores.append(np.nan)
@@ -99,7 +102,7 @@ class Validation:
                 scores[-1] = score(fitted, safe_indexing(x, places), self._labels(rows), self._quick, params, np.nan)
         return scores
 
-    def _configured(self, group: Group) -> Any:
+    def _configured(self, group: Group) -> BaseEstimator | None:
         """The estimator with the group's parameters, or None if there is nothing to share."""
         first = group.members[0]
         if first.share is None and len(group.steps) < 2:
@@ -116,7 +119,7 @@ class Validation:
             return model if hasattr(last, "fit") and not get_tags(model).input_tags.pairwise else None
         return None
 
-    def _shared(self, model: Any, group: Group, split: int) -> Iterator[tuple[int, Outcome]]:
+    def _shared(self, model: BaseEstimator, group: Group, split: int) -> Iterator[tuple[int, Outcome]]:
         *first, (name, last) = steps_of(model)
         fit_params = check_method_params(self.x, self.fit_params, self.splits[split][0])
         stage = self._stage(first, group, split, fit_params)
@@ -135,7 +138,9 @@ class Validation:
                     outcome = self._scored(model, fitted, stage, split, grown.seconds)
                 yield candidate, outcome
 
-    def _stage(self, steps: Sequence[tuple[str, Any]], group: Group, split: int, fit_params: Mapping) -> Stage:
+    def _stage(
+        self, steps: Sequence[tuple[str, BaseEstimator]], group: Group, split: int, fit_params: Mapping
+    ) -> Stage:
         stage, *later = reversed(self._kept.known(split, group.steps) or [self._rows(group.steps[0], split)])
         for key, (name, step) in list(zip(group.steps[1:], steps, strict=True))[len(later) :]:
             stage = stage.after(key, step, params_of(name, fit_params))
@@ -147,10 +152,10 @@ class Validation:
         x = safe_indexing(self.x, train)
         return Stage(key, x, self._labels(train), scored={"train": x, "test": safe_indexing(self.x, test)})
 
-    def _labels(self, rows: np.ndarray) -> Any:
+    def _labels(self, rows: np.ndarray) -> Indexable:
         return None if self.y is None else safe_indexing(self.y, rows)
 
-    def _scored(self, model: Any, last: Any, stage: Stage, split: int, seconds: float) -> Outcome:
+    def _scored(self, model: BaseEstimator, last: BaseEstimator, stage: Stage, split: int, seconds: float) -> Outcome:
         outcome: Outcome = {"fit_error": None, "fit_time": stage.seconds + seconds}
         if stage.before and not self._sees_only_predictions:
             model, fitted = copy.copy(model), [*(link.step for link in stage.chain[1:]), last]
@@ -173,7 +178,7 @@ class Validation:
         return all(type(scorer) in (Scorer, PassthroughScorer) for scorer in scorers)
 
     @cached_property
-    def _quick(self) -> Any:
+    def _quick(self) -> Callable:
         return quickened(self.scorer)
 
     @cached_property

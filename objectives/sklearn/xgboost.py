@@ -2,8 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import xgboost
 
@@ -11,6 +10,7 @@ from objectives.learners.xgboost import add_trees
 from objectives.learners.xgboost_depths import deepest_first, depth_limit, shares_depths
 from objectives.private.xgboost import holding, matrix_made_by
 from objectives.sklearn.base import Grown, Sharer, Size, Training
+from spaces.annotations import Params, ParamValue
 from spaces.family import names
 
 DEFAULT_TREES = 100
@@ -22,7 +22,7 @@ class XGBoost(Sharer):
         + names("colsample_bytree colsample_bylevel colsample_bynode reg_alpha reg_lambda scale_pos_weight")
     )
 
-    def serves(self, params: Mapping[str, Any], rows: int) -> bool:
+    def serves(self, params: Params, rows: int) -> bool:
         return (
             params["booster"] in (None, "gbtree")
             and params["device"] in (None, "cpu")
@@ -31,13 +31,13 @@ class XGBoost(Sharer):
             and not any(map(params.get, names("early_stopping_rounds callbacks updater process_type")))
         )
 
-    def trees(self, params: Mapping[str, Any]) -> Any:
+    def trees(self, params: Params) -> ParamValue:
         return DEFAULT_TREES if params[self.stop] is None else params[self.stop]
 
-    def depth(self, params: Mapping[str, Any]) -> Any:
+    def depth(self, params: Params) -> ParamValue:
         return depth_limit(params) if shares_depths(params) else None
 
-    def grow(self, model: Any, training: Training, sizes: Sequence[Size]) -> Iterator[Grown]:
+    def grow(self, model: xgboost.XGBModel, training: Training, sizes: Sequence[Size]) -> Iterator[Grown]:
         with xgboost.config_context(verbosity=model.verbosity):
             model, matrix = self.binned(model, training, _start)
         params = model.get_xgb_params()
@@ -68,11 +68,11 @@ def _has_trees_for(grown: Size, other: Size) -> bool:
     return other.trees <= grown.trees
 
 
-def _start(model: Any, training: Training) -> xgboost.DMatrix:
+def _start(model: xgboost.XGBModel, training: Training) -> xgboost.DMatrix:
     return matrix_made_by(model, lambda: model.fit(training.x, training.y, **training.fit_params))
 
 
-def _boost(params: Mapping[str, Any], matrix: xgboost.DMatrix, trees: int) -> xgboost.Booster:
+def _boost(params: Params, matrix: xgboost.DMatrix, trees: int) -> xgboost.Booster:
     """In one go: XGBoost's samplers share a random state, which a scorer called between two trees might move."""
     with xgboost.config_context(verbosity=params["verbosity"]):
         booster = xgboost.Booster(params, [matrix])

@@ -1,9 +1,9 @@
 """What a table's columns mean: enough to read more rows the same way. Imports no data library."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
 
 from objectives.targets import Task
+from spaces.annotations import JsonObject
 
 
 @dataclass(frozen=True)
@@ -90,12 +90,12 @@ class Schema:
     def text_columns(self) -> tuple[int, ...]:
         return tuple(position for position, feature in enumerate(self.features) if feature.text)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> JsonObject:
         return asdict(self)
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Schema":
-        fields: dict[str, Any] = {
+    def from_json(cls, saved: JsonObject) -> "Schema":
+        fields: JsonObject = {
             name: tuple(value) if isinstance(value, list) else value for name, value in (FORMAT_1 | saved).items()
         }
         return cls(**{**fields, "features": tuple(map(_saved_feature, saved["features"]))})
@@ -103,9 +103,9 @@ class Schema:
 
 # Format 1 did not record these choices, since it always made them in this way.
 FORMAT_1 = {"encoding": "cp1252", "exact_types": False}
-FORMAT_1_DATES: dict[str, Any] = {"first_year": None, "to_utc": True, "compact": False}
+FORMAT_1_DATES: JsonObject = {"first_year": None, "to_utc": True, "compact": False}
 
 
-def _saved_feature(saved: dict[str, Any]) -> Feature:
+def _saved_feature(saved: JsonObject) -> Feature:
     rules = DateRules(**saved.get("date_rules") or FORMAT_1_DATES) if saved.get("date") else None
     return Feature(**{**saved, "levels": tuple(saved["levels"]), "date_rules": rules})

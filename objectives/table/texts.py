@@ -5,15 +5,17 @@ texts have equal keys in any file, and a step that knows nothing of text sees a 
 """
 
 import hashlib
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
+
+    from objectives.prepare.text import TextModel
 
 HASH_BYTES = 5
 MOST_CHARACTERS = 8_000
@@ -33,7 +35,7 @@ def key_of(text: str) -> float:
 @dataclass(frozen=True, eq=False)
 class Texts:
     by_key: Mapping[float, str] = field(default_factory=dict)
-    fitted: dict[Hashable, Any] = field(default_factory=dict)
+    fitted: dict[bytes, tuple["TextModel", np.ndarray]] = field(default_factory=dict)
     """A worker keeps its latest models of these texts here, for the recipes that train on the same rows."""
 
     @classmethod

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from objectives.learners import import_for, learner_for
 from objectives.learners.base import Fit, describe
@@ -18,6 +17,7 @@ from objectives.table.table import Table
 from objectives.tasks.evidence import race_order
 from objectives.tasks.folds import Folds, Prepared
 from objectives.tasks.unit import FinalFit, FoldPredictions, Request
+from spaces.annotations import ParamValue
 from spaces.candidate import Candidate
 from spaces.family import PREPARE_CHOICES, Family
 
@@ -25,7 +25,7 @@ GoOn = Callable[[Prepared, Fit], bool]
 
 
 class Fitter:
-    def __init__(self, table: Table, seed: int, families: Mapping[str, Family], objects: Mapping[str, Any]) -> None:
+    def __init__(self, table: Table, seed: int, families: Mapping[str, Family], objects: Mapping[str, object]) -> None:
         self.folds, self.seed, self.families, self.objects = Folds(table, seed), seed, families, objects
 
     def on_splits(self, requests: Sequence[Request], splits: Sequence[int], threads: int = 1) -> list[FoldPredictions]:
@@ -99,13 +99,13 @@ class Fitter:
             if save_to and not fit.failure:
                 fitted.model = Trained.collect(request.candidates[fit.best_stop], by_stop[fit.best_stop], save_to)
 
-    def _params(self, candidate: Candidate, preparation: Preparation) -> dict[str, Any]:
+    def _params(self, candidate: Candidate, preparation: Preparation) -> dict[str, ParamValue]:
         family = self.families[candidate.family]
         own = candidate.without(family.stop, *PREPARE_CHOICES).params
         params = {name: self._resolved(value) for name, value in own.items()}
         return with_constraints(params, family, self.folds.table.schema, preparation.sources)
 
-    def _resolved(self, value: Any) -> Any:
+    def _resolved(self, value: object) -> object:
         if isinstance(value, list):
             return [self._resolved(item) for item in value]
         return self.objects.get(value, value) if isinstance(value, str) else value

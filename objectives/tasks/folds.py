@@ -2,8 +2,7 @@
 
 import math
 from collections import OrderedDict
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from objectives.prepare.thinning import in_proportion, keeping_rare_classes
 from objectives.prepare.training import Training
 from objectives.prepare.unseen import averaged
 from objectives.table.table import Table
+from spaces.annotations import Params
 from spaces.family import Family
 
 CACHE_BYTES = 400_000_000
@@ -47,7 +47,7 @@ class Folds:
         self.table, self.seed, self.cache_bytes = table, seed, cache_bytes
         self.kept: OrderedDict[tuple[int | None, Plan], Prepared] = OrderedDict()
 
-    def get(self, split: int | None, family: Family, params: Mapping[str, Any]) -> Prepared:
+    def get(self, split: int | None, family: Family, params: Params) -> Prepared:
         """Split None is the final fit's."""
         key = split, Plan.of(family, params, self.table.schema)
         if key not in self.kept:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from objectives.table.read.typed import dense
+from objectives.table.read.typed import TableLike, dense
 from objectives.table.schema import Schema
 from spaces.errors import InputError
 
 
-def with_columns(table: Any, by_row: Mapping[str, Any]) -> tuple[pd.DataFrame, dict[str, str]]:
+def with_columns(table: TableLike, by_row: Mapping[str, object]) -> tuple[pd.DataFrame, dict[str, str]]:
     """The table with these options' values as more columns, and the columns' names."""
     frame, names = _frame(table, next(iter(by_row))), {}
     has_header = not isinstance(frame.columns, pd.RangeIndex)
@@ -28,7 +28,7 @@ def with_columns(table: Any, by_row: Mapping[str, Any]) -> tuple[pd.DataFrame, d
     return frame if has_header else frame.set_axis(pd.RangeIndex(frame.shape[1]), axis=1), names
 
 
-def with_target(table: Any, target: Any, schema: Schema) -> pd.DataFrame:
+def with_target(table: TableLike, target: object, schema: Schema) -> pd.DataFrame:
     """Rows for a model to be judged on."""
     frame = _frame(table, "target").rename(columns=str)
     if not hasattr(table, "columns") or isinstance(table.columns, pd.RangeIndex):
@@ -36,7 +36,7 @@ def with_target(table: Any, target: Any, schema: Schema) -> pd.DataFrame:
     return frame.assign(**{schema.target: _column("target", target, frame)})
 
 
-def _frame(table: Any, option: str) -> pd.DataFrame:
+def _frame(table: TableLike, option: str) -> pd.DataFrame:
     if table is None or isinstance(table, str | PathLike):
         raise InputError(f"With a file, the {option} is one of its columns. To give its values, give a DataFrame.")
     table = dense(table)

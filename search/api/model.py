@@ -4,13 +4,14 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Any, TypedDict, TypeGuard, Unpack
+from typing import TypedDict, TypeGuard, Unpack
 
 import numpy as np
 import pandas as pd
 
 from objectives.model.drift import LEAST_ROWS
 from objectives.model.model import Model
+from objectives.model.verdict import Verdict
 from objectives.table.new_rows import Rows, read_rows
 from objectives.table.records import RecordEncoder
 from search.api.columns import with_columns, with_target
@@ -75,7 +76,7 @@ class FittedModel:
 
     def evaluate(
         self, table: object, target: object = None, weight: object = None, **reading: Unpack[Reading]
-    ) -> dict[str, Any]:
+    ) -> Verdict:
         """What `evaluate --format json` prints. `target` gives the labels, if they are not a column of the table.
 
         `weight` is a column or a value for each row. By default it is the run's column, if the table has it.

@@ -6,16 +6,17 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 import pandas as pd
 
 from objectives.metrics.metric import Metric
 from objectives.model.model import MANIFEST, RECOMMENDED, ModelFolder
+from objectives.model.verdict import Verdict
 from search.api.columns import with_columns
 from search.api.display import as_html
-from search.api.model import FittedModel, typed_labels
+from search.api.model import FittedModel, Reading, typed_labels
 from search.api.progress import observer_for_here
 from search.models.choosing import ModelChoice, export_model, finished_id, open_model
 from search.results.blend import blend_of_run
@@ -29,6 +30,7 @@ from spaces.errors import InputError
 
 if TYPE_CHECKING:
     from search.running.commands import Outcome
+    from search.strategies.study import BaseStorage, Study
 
 SHOWN = 10
 
@@ -123,11 +125,11 @@ class Result:
 
     def predict(
         self,
-        table: Any,
+        table: object,
         model: str = RECOMMENDED,
         cut: float | None = None,
         interval: str | float | None = None,
-        **reading: Any,
+        **reading: Unpack[Reading],
     ) -> pd.DataFrame:
         """`prediction` and the probabilities for each row of a DataFrame, an array or a file.
 
@@ -136,8 +138,13 @@ class Result:
         return self.get_model(model).predictions(table, cut, interval, **reading)
 
     def evaluate(
-        self, table: Any, target: Any = None, model: str = RECOMMENDED, weight: object = None, **reading: Any
-    ) -> dict[str, Any]:
+        self,
+        table: object,
+        target: object = None,
+        model: str = RECOMMENDED,
+        weight: object = None,
+        **reading: Unpack[Reading],
+    ) -> Verdict:
         """The score and rates on labelled rows, at the saved cut."""
         return self.get_model(model).evaluate(table, target, weight, **reading)
 
@@ -161,7 +168,7 @@ class Result:
             self.folder, None if out is None else Path(out), metrics=metrics, rows=rows, trust=self._choice.trust
         )
 
-    def resume(self, time: float | str | None = None, progress: bool = True, **effort: Any) -> "Result":
+    def resume(self, time: float | str | None = None, progress: bool = True, **effort: object) -> "Result":
         """Search on. `effort` is any of candidates, cpus, backend, address, fit_timeout and a grid's strategy."""
         from search.backend.ray.users_ray import users_ray
         from search.running.commands import resume_run
@@ -177,7 +184,12 @@ class Result:
         return concluded(outcome, data, trust)
 
     def refit(
-        self, table: object, out: str | PathLike[str], model: str = RECOMMENDED, progress: bool = True, **options: Any
+        self,
+        table: object,
+        out: str | PathLike[str],
+        model: str = RECOMMENDED,
+        progress: bool = True,
+        **options: object,
     ) -> "Result":
         """A new run in `out`: this model's settings, cross-validated and fitted on a new table, with a new cut.
 
@@ -191,7 +203,7 @@ class Result:
             outcome = refit_run(self.folder, replace(self._choice, name=model), given, observer, data)
         return concluded(outcome, data, self._choice.trust)
 
-    def to_optuna(self, storage: Any = None, name: str | None = None) -> Any:
+    def to_optuna(self, storage: "str | BaseStorage | None" = None, name: str | None = None) -> "Study":
         """An Optuna study with a trial for each candidate: in memory, or in a storage such as "sqlite:///study.db"."""
         from search.strategies.study import to_study
 
@@ -235,7 +247,12 @@ class Result:
 
 
 def load(
-    folder: str | PathLike[str], *, data: Any = None, target: Any = None, weight: object = None, trust: bool = False
+    folder: str | PathLike[str],
+    *,
+    data: object = None,
+    target: object = None,
+    weight: object = None,
+    trust: bool = False,
 ) -> Result:
     """Open a run's folder or an exported model's. Ray is not imported, and no code from the folder is run.
 
@@ -252,7 +269,7 @@ def load(
     return Result(path, ModelChoice(data=Path(data) if isinstance(data, str | PathLike) else data, trust=trust))
 
 
-def concluded(outcome: "Outcome", data: Any, trust: bool) -> Result:
+def concluded(outcome: "Outcome", data: object, trust: bool) -> Result:
     """An interrupt goes on to the caller, whose loop must end too."""
     if outcome.interrupt:
         outcome.interrupt.add_note(f"What had finished is kept: search.load({str(outcome.folder)!r})")

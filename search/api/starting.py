@@ -1,9 +1,11 @@
 """A run from Python."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
-from typing import Any, TypedDict, Unpack
+from typing import TypedDict, TypeGuard, Unpack
+
+from numpy.typing import ArrayLike
 
 from objectives.table.options import Splits
 from search.api.columns import with_columns
@@ -24,9 +26,9 @@ BY_ROW = ("target", "group", "order_by", "fold_column", "weight")
 class RunOptions(TypedDict, total=False):
     """The options of `python -m search run`, with underscores for dashes."""
 
-    positive: Any
+    positive: str | float | bool | None
     task: str | None
-    metric: Any
+    metric: str | Callable[..., float] | None
     lower_is_better: bool
     cut: float | None
     space: File | Space | Iterable[File | Space]
@@ -40,12 +42,12 @@ class RunOptions(TypedDict, total=False):
     repeats: int
     seed: int
     shuffle: bool
-    group: Any
-    order_by: Any
+    group: Column | ArrayLike | None
+    order_by: Column | ArrayLike | None
     gap: str | int | None
-    fold_column: Any
+    fold_column: Column | ArrayLike | None
     cv: Splits | None
-    weight: Any
+    weight: Column | ArrayLike | None
     holdout: float | File | None
     drop: Column | Iterable[Column]
     categorical: Column | Iterable[Column]
@@ -69,14 +71,20 @@ class RunOptions(TypedDict, total=False):
     out: File | None
 
 
-def run(table: Any = None, target: Any = None, *, progress: bool = True, **options: Unpack[RunOptions]) -> Result:
+def run(
+    table: object = None,
+    target: Column | ArrayLike | None = None,
+    *,
+    progress: bool = True,
+    **options: Unpack[RunOptions],
+) -> Result:
     """Search for the best model of a table, as `python -m search run` does, and keep the run in a folder.
 
     `table` is a DataFrame, a 2-D array or a file. `target`, `group`, `order_by`, `fold_column` and `weight` each name
     a column or give a value for every row. Bad input raises `InputError`. After a KeyboardInterrupt, `load` opens what
     had finished.
     """
-    given: dict[str, Any] = {"target": target, **options}
+    given: dict[str, object] = {"target": target, **options}
     if "data" in given:
         raise InputError("There is no option 'data' here. Give the table as the first argument.")
     in_memory = table is not None and not isinstance(table, str | PathLike)
@@ -91,11 +99,11 @@ def run(table: Any = None, target: Any = None, *, progress: bool = True, **optio
         return concluded(start_run(checked, observer, data), data, trust=True)
 
 
-def _is_several(value: Any) -> bool:
+def _is_several(value: object) -> TypeGuard[Iterable[object]]:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes)
 
 
-def _as_option(name: str, value: Any) -> Any:
+def _as_option(name: str, value: object) -> object:
     if name == "metric" and callable(value):
         return _importable_name(value)
     if isinstance(value, Result):
@@ -112,7 +120,7 @@ def _as_option(name: str, value: Any) -> Any:
     return value
 
 
-def _importable_name(function: Any) -> str:
+def _importable_name(function: object) -> str:
     """A run's folder names its metric, so that it can be resumed."""
     module, name = getattr(function, "__module__", ""), getattr(function, "__name__", "")
     if getattr(sys.modules.get(module), name, None) is not function:

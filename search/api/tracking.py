@@ -6,12 +6,16 @@ import time
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 from unittest import mock
 
 from search.results.folder import LEADERBOARD, MODEL, OPTIONS, REPORT
 from search.results.leaderboard import Leaderboard
 from spaces.errors import InputError
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
 
 QUIET = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_CONFIGURE_LOGGING": "false"}
 
@@ -35,7 +39,7 @@ def log_run(folder: Path, board: Leaderboard, database: str | PathLike[str], exp
         return _log(client, place, folder, board, top)
 
 
-def _log(client: Any, place: str, folder: Path, board: Leaderboard, top: int) -> str:
+def _log(client: "MlflowClient", place: str, folder: Path, board: Leaderboard, top: int) -> str:
     winner, metric = board.candidates[0], board.metric
     figures = {f"expected_{name}": value for name, value in (board.expected or {}).items()} | {metric: winner.score}
     params = {"metric": metric, "family": winner.family, **winner.params}
@@ -50,7 +54,7 @@ def _log(client: Any, place: str, folder: Path, board: Leaderboard, top: int) ->
     return parent
 
 
-def _add(client: Any, place: str, name: str, params: Mapping, figures: Mapping, tags: dict[str, str]) -> str:
+def _add(client: "MlflowClient", place: str, name: str, params: Mapping, figures: Mapping, tags: dict[str, str]) -> str:
     from mlflow.entities import Metric, Param
 
     run, now = client.create_run(place, tags=tags, run_name=name).info.run_id, int(1000 * time.time())

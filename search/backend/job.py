@@ -7,11 +7,15 @@ import traceback
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cloudpickle
 
-Job = Callable[[Any], Any]
+if TYPE_CHECKING:
+    import numpy as np
+
+
+Job = Callable[[Any], object]
 ALIGNMENT = 64
 
 
@@ -53,7 +57,7 @@ def import_all(modules: Iterable[str]) -> None:
 class Runner:
     """A worker's side of a job. Tasks and answers stay pickled on their way, so relays need no code of theirs."""
 
-    def __init__(self, pickled: bytes, buffers: Sequence[Any]) -> None:
+    def __init__(self, pickled: bytes, buffers: Sequence["memoryview | np.ndarray"]) -> None:
         self.pickled, self.buffers = pickled, buffers
         self.job: Job | None = None
 

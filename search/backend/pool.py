@@ -102,7 +102,7 @@ class Pool:
     def busy(self) -> list[Worker]:
         return [worker for worker in self.workers if worker.tasks]
 
-    def submit(self, worker: Worker, task: Any) -> None:
+    def submit(self, worker: Worker, task: object) -> None:
         worker.since = worker.since if worker.tasks else time.monotonic()
         worker.tasks.append(task)
         with suppress(OSError):  # a dead worker shows in `events`

@@ -5,17 +5,26 @@ import math
 import sys
 import time as clock
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import clone, is_classifier
-from sklearn.model_selection import GridSearchCV, ParameterGrid, ParameterSampler, TimeSeriesSplit, check_cv
-from sklearn.utils import get_tags, indexable
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.model_selection import (
+    BaseCrossValidator,
+    GridSearchCV,
+    ParameterGrid,
+    ParameterSampler,
+    TimeSeriesSplit,
+    check_cv,
+)
+from sklearn.utils import Tags, get_tags, indexable
 
 from objectives.private import sklearn as private
+from objectives.sklearn.base import Indexable
 from objectives.sklearn.validation import Outcome, Validation
 from search.cv.racing import Race, judged_blocks
 from search.cv.running import Place, cross_validate
@@ -23,6 +32,7 @@ from search.cv.scorers import OurMetricNames, with_our_scorers
 from search.cv.work import Ledger
 from search.errors import RunError
 from search.running.options import BACKENDS, Options
+from spaces.annotations import Params, ParamValue
 
 OF_THE_BEST = ("best_index_", "best_score_", "best_params_", "best_estimator_", "refit_time_", "feature_names_in_")
 
@@ -62,19 +72,19 @@ class SearchCV(GridSearchCV):
 
     def __init__(
         self,
-        estimator: Any,
-        param_grid: Any,
+        estimator: BaseEstimator,
+        param_grid: Params | Sequence[Params],
         *,
-        scoring: Any = None,
+        scoring: str | Callable | Sequence[str] | Mapping[str, str | Callable] | None = None,
         n_jobs: int | None = None,
-        refit: Any = True,
-        cv: Any = None,
+        refit: bool | str | Callable[[dict], int] = True,
+        cv: int | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]] | None = None,
         verbose: int = 0,
         pre_dispatch: int | str = "2*n_jobs",
         error_score: float | str = np.nan,
         return_train_score: bool = False,
         n_iter: int | None = None,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
         time: float | str | None = None,
         race: bool = False,
         address: str | None = None,
@@ -99,13 +109,13 @@ class SearchCV(GridSearchCV):
         self.address = address
         self.backend = backend
 
-    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+    def fit(self, X: Indexable, y: Indexable = None, **params: object) -> Self:
         """`params` go to the estimator, the scorer and the splitter, as in `GridSearchCV.fit`."""
         # Callbacks are promised a hook around every single fit, which only scikit-learn's own loop can give.
         return super().fit(X, y, **params) if private.has_callbacks(self) else self._fit(X, y, params)
 
     @private.fit_context(prefer_skip_nested_validation=False)
-    def _fit(self, x: Any, y: Any, params: dict[str, Any]) -> Self:
+    def _fit(self, x: Indexable, y: Indexable, params: dict[str, ParamValue]) -> Self:
         options = Options.of({"time": self.time, "address": self.address, "backend": self.backend})
         validation = self._validation(x, y, params)
         candidates, total = self._candidates()
@@ -125,7 +135,7 @@ class SearchCV(GridSearchCV):
             self._refit(validation)
         return self
 
-    def _validation(self, x: Any, y: Any, params: dict[str, Any]) -> Validation:
+    def _validation(self, x: Indexable, y: Indexable, params: dict[str, ParamValue]) -> Validation:
         scorer, _ = self._get_scorers()
         x, y = indexable(x, y)
         routed = private.routed_params_for_fit(self, private.check_method_params(x, params=params))
@@ -149,13 +159,13 @@ class SearchCV(GridSearchCV):
         """A race begins with the last split of a time series, which trains on the most rows."""
         return sorted(range(self.n_splits_), reverse=isinstance(self.cv, TimeSeriesSplit))
 
-    def _deciding_metric(self, scorer: Any) -> str | None:
+    def _deciding_metric(self, scorer: Callable) -> str | None:
         metric = self.refit if isinstance(self.refit, str) else None
         if isinstance(scorer, private.MultimetricScorer) and metric not in private.scorers_in(scorer):
             raise ValueError("A race needs one score to go by. Set refit to the name of one of the scorers.")
         return metric
 
-    def _candidates(self) -> tuple[Iterable[Mapping[str, Any]], float]:
+    def _candidates(self) -> tuple[Iterable[Params], float]:
         """And their number."""
         if self.n_iter is not None or self.time is not None:
             drawn = ParameterSampler(self.param_grid, self.n_iter or sys.maxsize, random_state=self.random_state)
@@ -163,7 +173,7 @@ class SearchCV(GridSearchCV):
                 return drawn, len(drawn) if self.n_iter else math.inf
         return (grid := ParameterGrid(self.param_grid)), len(grid)
 
-    def _rank(self, ledger: Ledger, scorer: Any) -> None:
+    def _rank(self, ledger: Ledger, scorer: Callable) -> None:
         finished = sorted(ledger.finished)
         outcomes = [ledger.outcomes[candidate][split] for candidate in finished for split in range(ledger.splits)]
         if not outcomes:
@@ -207,18 +217,18 @@ class SearchCV(GridSearchCV):
         if hasattr(best, "feature_names_in_"):
             self.feature_names_in_ = best.feature_names_in_
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags, own = super().__sklearn_tags__(), get_tags(self.estimator)
         tags.input_tags.allow_nan = own.input_tags.allow_nan
         tags.target_tags.multi_output = own.target_tags.multi_output
         return tags
 
-    def _get_scorers(self) -> tuple[Any, Any]:
+    def _get_scorers(self) -> tuple[Callable, bool | str | Callable]:
         plain = copy.copy(self)
         plain.scoring = with_our_scorers(self.scoring)
         return private.get_scorers(plain)
 
-    def _run_search(self, evaluate_candidates: Any, *, callback_ctx: Any = None) -> None:
+    def _run_search(self, evaluate_candidates: Callable, *, callback_ctx: Any = None) -> None:
         """For scikit-learn's own loop."""
         if self.time is not None or self.race or self.address is not None or self.backend == "ray":
             raise ValueError(

@@ -3,11 +3,12 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import type_of_target
 
+from objectives.sklearn.base import Indexable
 from objectives.sklearn.groups import Group
 from objectives.targets import Targets
 from objectives.tasks.evidence import blocks_of
@@ -62,13 +63,17 @@ class Race:
         blocks = [self._deciding(scores) for split in splits for scores in ledger.block_scores[candidate, split]]
         return Evidence(score, np.array(blocks), score)
 
-    def _deciding(self, scores: Any) -> float:
+    def _deciding(self, scores: object) -> float:
         value = scores.get(self.metric) if isinstance(scores, dict) else scores
         return float(value) if isinstance(value, int | float | np.number) else math.nan
 
 
 def judged_blocks(
-    splits: Sequence[tuple[np.ndarray, np.ndarray]], order: Sequence[int], y: Any, clusters: Any, has_classes: bool
+    splits: Sequence[tuple[np.ndarray, np.ndarray]],
+    order: Sequence[int],
+    y: Indexable,
+    clusters: ArrayLike | None,
+    has_classes: bool,
 ) -> dict[int, list[np.ndarray]]:
     """For each split after which candidates are judged, return the places of each block among its test rows."""
     judged = 0
@@ -82,7 +87,7 @@ def judged_blocks(
     return blocks
 
 
-def _targets(y: Any, clusters: Any, rows: np.ndarray, has_classes: bool) -> Targets:
+def _targets(y: Indexable, clusters: ArrayLike | None, rows: np.ndarray, has_classes: bool) -> Targets:
     """Describe one fold's rows as far as dealing them into blocks needs."""
     kind = "unknown" if y is None else type_of_target(y)
     labels = np.ravel(y)[rows] if kind in ("binary", "multiclass", "continuous") else np.zeros(len(rows))

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from joblib import parallel_config
@@ -34,7 +34,7 @@ class Answer(NamedTuple):
 @dataclass(eq=False)
 class Remote:
     validation: Validation
-    config: dict[str, Any] = field(default_factory=get_config)
+    config: dict[str, object] = field(default_factory=get_config)
     filters: list = field(default_factory=lambda: list(warnings.filters))
 
     def __call__(self, parts: Sequence[Part]) -> Answer:
@@ -57,7 +57,7 @@ class Remote:
         np.random.seed()  # first thing in a worker: forks would all draw the same numbers for unseeded estimators
         return ThreadpoolController()
 
-    def modules(self, values: Sequence[Any]) -> list[str]:
+    def modules(self, values: Sequence[object]) -> list[str]:
         """For workers to start with: the libraries that the job and these values of parameters come from."""
         things = [self.validation.x, self.validation.estimator, *values]
         kinds = {type(inner) for thing in things for inner in _with_parts(thing)} | {one[2] for one in self.filters}
@@ -66,7 +66,7 @@ class Remote:
         return [__name__, *sorted(found | sharers)]
 
 
-def _with_parts(thing: Any) -> Iterator[Any]:
+def _with_parts(thing: object) -> Iterator[object]:
     yield thing
     if hasattr(thing, "get_params") and not isinstance(thing, type):
         yield from thing.get_params().values()

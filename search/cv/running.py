@@ -3,10 +3,9 @@
 import itertools
 import math
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from random import Random
-from typing import Any
 
 from joblib import effective_n_jobs
 from joblib.parallel import get_active_backend
@@ -22,6 +21,7 @@ from search.cv.racing import Race
 from search.cv.remote import Part, Remote
 from search.cv.work import Ledger, PoolWork, work_here
 from search.schedule.dispatch import Dispatcher
+from spaces.annotations import Params
 
 DRAWN_AT_ONCE = 200
 """Of candidates without end."""
@@ -45,7 +45,7 @@ class Place:
 
 def cross_validate(
     validation: Validation,
-    candidates: Iterable[Mapping[str, Any]],
+    candidates: Iterable[Params],
     total: float,
     place: Place,
     ledger: Ledger,
@@ -66,7 +66,7 @@ def cross_validate(
 
 
 def _groups(
-    validation: Validation, candidates: Iterable[Mapping[str, Any]], total: float, workers: int, ledger: Ledger
+    validation: Validation, candidates: Iterable[Params], total: float, workers: int, ledger: Ledger
 ) -> Iterator[Group]:
     is_routed = get_config()["enable_metadata_routing"] and (validation.fit_params or validation.score_params)
     rows = max((len(train) for train, _ in validation.splits), default=0)
@@ -83,7 +83,7 @@ def _groups(
 
 
 def _on_workers(
-    validation: Validation, rounds: Iterable[Iterable[Part]], work: PoolWork, place: Place, values: Sequence[Any]
+    validation: Validation, rounds: Iterable[Iterable[Part]], work: PoolWork, place: Place, values: Sequence[object]
 ) -> None:
     threads = 1 if place.on_ray else max(1, granted_cpus() // place.workers)
     job = Remote(replace(validation, threads=threads, cache_bytes=CACHE_BYTES // place.workers))

@@ -1,6 +1,7 @@
 """Our metrics as scikit-learn scorers."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from spaces.errors import InputError
 DEFAULT_CUT = 0.5
 
 
-def scorer(name: str, *, cut: float | None = None, positive: Any = None) -> Any:
+def scorer(name: str, *, cut: float | None = None, positive: object = None) -> Callable[..., float]:
     """A scorer for a metric such as "tpr@1%fpr", "recall@90%precision", "cost:fn=5,fp=1" or "pinball:0.9".
 
     A scorer sees one fold, so it cannot learn a cut on the others: a metric such as "f2" calls rows at `cut`, by
@@ -38,7 +39,7 @@ def scorer(name: str, *, cut: float | None = None, positive: Any = None) -> Any:
     )
 
 
-def with_our_scorers(scoring: Any) -> Any:
+def with_our_scorers(scoring: Any) -> object:
     """`scoring` as SearchCV takes it, with a scorer for each name that is ours and not scikit-learn's."""
     if isinstance(scoring, list | tuple) and any(map(_is_ours, scoring)) and len(set(scoring)) == len(scoring):
         scoring = {name: name for name in scoring}
@@ -51,14 +52,14 @@ class OurMetricNames(StrOptions):
     def __init__(self) -> None:
         super().__init__(set())
 
-    def is_satisfied_by(self, value: Any) -> bool:
+    def is_satisfied_by(self, value: object) -> bool:
         return _is_ours(value)
 
     def __str__(self) -> str:
         return "the name of a foldsearch metric, such as 'tpr@1%fpr'"
 
 
-def _is_ours(name: Any) -> bool:
+def _is_ours(name: object) -> bool:
     try:
         return isinstance(name, str) and name not in get_scorer_names() and bool(_metric(name, None))
     except InputError:

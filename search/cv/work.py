@@ -4,8 +4,7 @@ import math
 import time
 import warnings
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 from objectives.sklearn.groups import Group
 from objectives.sklearn.validation import Outcome, Validation
@@ -13,6 +12,7 @@ from search.backend.pool import Answered, Lost
 from search.cv.remote import Answer, Part
 from search.errors import RunError
 from search.schedule.retries import ATTEMPTS, Retries
+from spaces.annotations import Params
 
 TASK_SECONDS = 0.1
 
@@ -25,7 +25,7 @@ class Ledger:
     def __init__(self, splits: int, seconds: float | None, verbose: int) -> None:
         self.splits, self.verbose = splits, verbose
         self.deadline = time.monotonic() + (seconds or math.inf)
-        self.candidates: dict[int, Mapping[str, Any]] = {}
+        self.candidates: dict[int, Params] = {}
         self.outcomes: dict[int, dict[int, Outcome]] = defaultdict(dict)
         self.finished: list[int] = []
         self.dropped: set[int] = set()

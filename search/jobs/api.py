@@ -12,6 +12,7 @@ from urllib.parse import quote, urlsplit
 import requests
 
 from search.errors import RunError
+from spaces.annotations import JsonObject
 from spaces.errors import InputError
 
 CONNECT_SECONDS, ANSWER_SECONDS, TRANSFER_SECONDS = 5, 8, 120
@@ -71,7 +72,7 @@ class JobsApi:
         request = {"submission_id": job, "entrypoint": command, "runtime_env": environment, "metadata": metadata}
         self._request("POST", "/api/jobs/", TRANSFER_SECONDS, json=request)
 
-    def jobs(self) -> list[dict[str, Any]]:
+    def jobs(self) -> list[JsonObject]:
         return self._request("GET", "/api/jobs/", TRANSFER_SECONDS).json()
 
     def read_log(self, node_ip: str, name: str) -> str:
@@ -100,7 +101,7 @@ class JobsApi:
             file.writelines(answer.iter_content(shutil.COPY_BUFSIZE))  # type: ignore[attr-defined]
         return True
 
-    def _of_job(self, method: str, job: str, suffix: str = "") -> Any:
+    def _of_job(self, method: str, job: str, suffix: str = "") -> JsonObject:
         answer = self._request(method, f"/api/jobs/{quote(job, safe='')}{suffix}", missing_ok=True)
         if answer.status_code == 404:
             raise InputError(

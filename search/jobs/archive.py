@@ -6,7 +6,6 @@ import zipfile
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 import tomli_w
 
@@ -18,7 +17,7 @@ PARTS = (STORE, CODE, MODEL, LEADERBOARD, REPORT, OPTIONS, MANIFEST)
 """The manifest is last: with it, a folder holds a run."""
 
 
-def pack(run: Path, archive: Path, own_names: Mapping[str, Any], finished: bool) -> None:
+def pack(run: Path, archive: Path, own_names: Mapping[str, object], finished: bool) -> None:
     """Safe while the run is being written, unless `finished`. `own_names` replace those of its options."""
     manifest = json.loads((run / MANIFEST).read_text())
     manifest["options"] |= own_names

@@ -2,11 +2,12 @@
 
 import json
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from search.backend.messages import USER_KEY, standing_file
 from search.jobs.api import JobsApi, Unreachable
 from search.jobs.order import COMMAND, OWNER_KEY
+from spaces.annotations import JsonObject
 
 MOST_ENDED = 20
 STATES = {"PENDING": "starting", "SUCCEEDED": "finished", "FAILED": "failed", "STOPPED": "stopped"}
@@ -29,7 +30,7 @@ def list_searches(api: JobsApi) -> list[Listed]:
     return [_listed(api, job) for job in [job for job in ours if job not in ended] + ended[:MOST_ENDED]]
 
 
-def _listed(api: JobsApi, job: dict[str, Any]) -> Listed:
+def _listed(api: JobsApi, job: JsonObject) -> Listed:
     standing, metadata, is_running = _standing(api, job), job.get("metadata") or {}, job["status"] == "RUNNING"
     if is_running:
         state = "running" if standing.get("has_worked") else "waiting" if standing else "starting"
@@ -45,7 +46,7 @@ def _listed(api: JobsApi, job: dict[str, Any]) -> Listed:
     )
 
 
-def _standing(api: JobsApi, job: dict[str, Any]) -> dict[str, Any]:
+def _standing(api: JobsApi, job: JsonObject) -> JsonObject:
     """Empty if the search has not joined the cluster yet, or if its node has gone."""
     if driver := job.get("driver_info"):
         with suppress(Unreachable, ValueError):

@@ -1,6 +1,8 @@
 """What a job is told to do. It travels as a file, so no word of the user's passes through a shell."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from spaces.annotations import JsonObject
 
 ORDER, CONFIG, EARLIER_RUN = "order.json", "order.toml", "earlier-run.zip"
 COMMAND = "exec python -m search.jobs.entry"
@@ -13,7 +15,7 @@ class Order(NamedTuple):
     job: str
     arguments: list[str]
     """For `run`, or for `resume` after the run's folder."""
-    own_names: dict[str, Any]
+    own_names: JsonObject
     """The options that name files, as they are on the user's machine."""
     libraries: dict[str, str]
     """Their versions on the user's machine."""

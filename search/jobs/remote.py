@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from search.backend.ray.joining import user_name
 from search.errors import RunError
@@ -38,7 +38,7 @@ class RemoteRun:
     def submit(
         cls,
         api: JobsApi,
-        given: Mapping[str, Any],
+        given: Mapping[str, object],
         observer: Observer,
         resume: Path | None = None,
         trust: bool = False,

@@ -4,9 +4,8 @@ import json
 import math
 import os
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import tomli_w
@@ -21,9 +20,10 @@ from search.libraries import library_versions
 from search.observer import Observer
 from search.results.folder import RunFolder
 from search.running.manifest import check_metric_trusted, saved_spaces, set_up_again
-from search.running.options import Options
+from search.running.options import Options, OptionValues
 from search.running.setup import set_up
 from search.running.urls import is_url, without_secrets
+from spaces.annotations import JsonObject
 from spaces.errors import InputError
 from spaces.loading import load_spaces
 
@@ -42,10 +42,10 @@ class Upload:
         self.path, self.large = scratch / "upload.zip", scratch / "large.zip"
         self.large_files: dict[str, Path] = {}
         self.parts: list[str] = []
-        self.own_names: dict[str, Any] = {}
+        self.own_names: JsonObject = {}
         self.tables_are_here = True
 
-    def for_run(self, given: Mapping[str, Any]) -> Path:
+    def for_run(self, given: OptionValues) -> Path:
         options = Options.of(given)
         spaces = load_spaces(options.space, options.baseline)
         plain = {name: value for name, value in options.to_plain().items() if name != "out"}
@@ -56,7 +56,7 @@ class Upload:
         self._add(CONFIG, tomli_w.dumps(sent))
         return self._close([f"--config={CONFIG}"])
 
-    def for_resume(self, run: RunFolder, changes: Mapping[str, Any], trust: bool) -> Path:
+    def for_resume(self, run: RunFolder, changes: OptionValues, trust: bool) -> Path:
         check_metric_trusted(run, run.options.get("metric"), trust)
         saved_spaces(run, trust)  # loading them shows which of the user's modules must go too
         options = Options.of({**run.options, **changes}).to_plain()
@@ -76,9 +76,9 @@ class Upload:
             with self.large.open("rb") as file:
                 yield from ((name, file.read(PART_BYTES)) for name in self.parts)
 
-    def _add_files(self, options: Mapping[str, Any]) -> dict[str, Any]:
+    def _add_files(self, options: OptionValues) -> JsonObject:
         """Returns the options that name files, as the job must name them."""
-        sent: dict[str, Any] = {name: self._add_table(name, options[name]) for name in TABLES if name in options}
+        sent: JsonObject = {name: self._add_table(name, options[name]) for name in TABLES if name in options}
         if "space" in options:
             sent["space"] = [self._add_space(number, name) for number, name in enumerate(options["space"])]
         if "baseline" in options:

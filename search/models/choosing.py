@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from objectives.metrics.metric import Metric
 from objectives.metrics.names import saved_metric
@@ -34,7 +34,7 @@ class ModelChoice:
     """Or "winner", "blend", or the start of a candidate's id."""
     metric: str | None = None
     """Take the winner and the cut from a re-ranking by this metric."""
-    data: Any = None
+    data: object = None
     """The run's table, as a file or a DataFrame, if a fit is needed and it is not where the run read it."""
     trust: bool = False
     cut: float | None = None

@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Iterator, Mapping
-from typing import Any, TextIO
+from typing import TextIO
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from objectives.metrics.names import is_own, parse_metric
 from objectives.metrics.own import is_scikit_learns
 from objectives.model.drift import Drift
 from objectives.model.model import Model
-from objectives.model.verdict import verdict
+from objectives.model.verdict import Verdict, verdict
 from objectives.table.new_rows import Chunk, Rows
 from objectives.table.new_weights import WeighingReader
 from search.text import spreadsheet_cell
@@ -41,7 +41,7 @@ def write_predictions(model: Model, rows: Rows, out: TextIO) -> int:
     return count
 
 
-def evaluate_model(model: Model, rows: Rows, trust: bool = False, weight: str | None = None) -> dict[str, Any]:
+def evaluate_model(model: Model, rows: Rows, trust: bool = False, weight: str | None = None) -> Verdict:
     """Judge it by the metric that it was chosen by. A user's own is named in its folder, so runs only if trusted."""
     name, task = model.metric["name"], model.schema.task
     may_run = not is_own(name) or trust or is_scikit_learns(name)

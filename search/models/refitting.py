@@ -1,11 +1,9 @@
 """A new run from an old one's model: the same settings, cross-validated and fitted on a new table."""
 
 import time
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from random import Random
-from typing import Any
 
 import numpy as np
 
@@ -18,12 +16,13 @@ from objectives.table.table import Table
 from objectives.wording import listed, quoted
 from search.models.choosing import ModelChoice, chosen_ensemble
 from search.observer import Observer
+from search.results.entries import RefitOrigin
 from search.results.folder import RunFolder, check_vacant
 from search.results.leaderboard import chosen_metric
 from search.results.results import Results
 from search.running.commands import Outcome, begin_run, state_setup
 from search.running.manifest import check_metric_trusted, saved_spaces
-from search.running.options import Options
+from search.running.options import Options, OptionValues
 from search.running.setup import set_up
 from search.running.urls import on_disk
 from spaces.candidate import Candidate
@@ -40,7 +39,7 @@ REMEDY = "Correct the table or, to learn from it as it is, start a new search wi
 def refit_run(
     path: Path,
     choice: ModelChoice,
-    given: Mapping[str, Any],
+    given: OptionValues,
     observer: Observer,
     data: object = None,
     started: float | None = None,
@@ -68,7 +67,7 @@ def refit_run(
     return begin_run(setup, spaces, observer, started, data is not None, entries)
 
 
-def _check_given(given: Mapping[str, Any], run: Path) -> None:
+def _check_given(given: OptionValues, run: Path) -> None:
     for name in sorted(given.keys() - set(MAY_CHANGE)):
         raise InputError(f"A refit keeps the run's settings, so it takes no '{name}'. {nearest(name, MAY_CHANGE)}")
     out = Path(given["out"]).expanduser()
@@ -77,13 +76,13 @@ def _check_given(given: Mapping[str, Any], run: Path) -> None:
     check_vacant(out)
 
 
-def _old_model(run: RunFolder, choice: ModelChoice) -> tuple[list[Space], dict[str, object]]:
+def _old_model(run: RunFolder, choice: ModelChoice) -> tuple[list[Space], RefitOrigin]:
     """Return a space for each of its members, and what the new run records of it."""
     results, metric = Results([run]), chosen_metric(run, choice.metric, choice.cut, choice.lower_is_better)
     ensemble, score = chosen_ensemble(results, metric, choice)
     spaces = _one_space_each([results.records[id_].candidate for id_ in ensemble.weights], run, choice.trust)
     ids = [next(space.grid(Random(0)))[0].id for space in spaces]  # A space may spell a value in another way.
-    record: dict[str, object] = {
+    record: RefitOrigin = {
         "run": str(run.path),
         "metric": metric.name,
         "score": score,
@@ -107,7 +106,7 @@ def _one_space_each(candidates: list[Candidate], run: RunFolder, trust: bool) ->
     return spaces
 
 
-def _passed_on(run: RunFolder, choice: ModelChoice, given: Mapping[str, Any], observer: Observer) -> Options:
+def _passed_on(run: RunFolder, choice: ModelChoice, given: OptionValues, observer: Observer) -> Options:
     kept = {name: value for name, value in run.options.items() if name not in OF_THE_SEARCH}
     if choice.metric is None:
         check_metric_trusted(run, kept.get("metric"), choice.trust)
@@ -122,7 +121,7 @@ def _passed_on(run: RunFolder, choice: ModelChoice, given: Mapping[str, Any], ob
     return replace(options, na=tuple(dict.fromkeys((*run.schema.na, *options.na))))
 
 
-def _open(source: object, schema: Schema, options: Options, given: Mapping[str, Any]) -> tuple[Rows, Options]:
+def _open(source: object, schema: Schema, options: Options, given: OptionValues) -> tuple[Rows, Options]:
     """Next month's file is most often laid out as the old one was. If it is not, its layout is found afresh."""
 
     def opened(options: Options) -> tuple[Rows, Options]:

@@ -2,8 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,13 +11,12 @@ from search.report.display import Figures, plotted, thinned
 from search.report.subject import Subject
 from search.results.leaderboard import Row
 from search.strategies.history import UNFINISHED
+from spaces.annotations import Params, ParamValue
 from spaces.families import FAMILIES
 from spaces.values import is_number
 
 MOST_POINTS, MOST_RECIPES, MOST_PARAMETERS, MOST_CURVES = 1200, 500, 16, 5
 LEAST_FOR_IMPORTANCE, MOST_BINS = 10, 6
-
-Params = Mapping[str, Any]
 
 
 def tuning(subject: Subject) -> Figures:
@@ -129,7 +127,7 @@ def _varied(recipes: Sequence[Params], stop: str | None) -> dict[str, list]:
     return varied
 
 
-def _binned(values: Sequence[Any]) -> Bins:
+def _binned(values: Sequence[ParamValue]) -> Bins:
     most = MOST_BINS if len(set(values)) <= MOST_BINS else int(np.clip(math.sqrt(len(values)), 3, MOST_BINS))
     if not isinstance(values[0], str):
         return bin_numbers(np.array(values, float), most, fewest=1)

@@ -12,7 +12,6 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from objectives.model.manifest import damaged
 from search.errors import RunError
@@ -44,7 +43,7 @@ class Writer:
             self._connection = self._connect()
         self.write(*((statement, [()]) for statement in tables.split(";") if statement.strip()))
 
-    def rows(self, query: str, parameters: Sequence[object] = ()) -> list[Any]:
+    def rows(self, query: str, parameters: Sequence[object] = ()) -> list[tuple]:
         with self._mutex, self._errors():
             return self._connection.execute(query, parameters).fetchall()
 
@@ -150,7 +149,7 @@ class Reader:
         with self._errors():
             self._connection = _connect(path, "ro", READER_PATIENCE_SECONDS)
 
-    def rows(self, query: str, parameters: Sequence[object] = ()) -> list[Any]:
+    def rows(self, query: str, parameters: Sequence[object] = ()) -> list[tuple]:
         with self._errors():
             self._begin()
             with self._connection:

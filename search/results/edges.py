@@ -3,11 +3,11 @@
 import itertools
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from search.results.leaderboard import Row
+from spaces.annotations import JsonObject
 from spaces.family import PREPARE_CHOICES
 from spaces.values import is_number
 
@@ -21,7 +21,7 @@ BELOW_ONE = re.compile("drop|momentum|beta|^rho$")
 LEAST = {"num_leaves": 2, "max_leaf_nodes": 2, "min_samples_split": 2, "max_bin": 2}
 """Other whole numbers can go down to 1."""
 
-SavedSpace = Mapping[str, Any]
+SavedSpace = JsonObject
 """A space as `Space.to_json` gives it."""
 
 
@@ -80,7 +80,7 @@ def edges(winner: Row, spaces: Sequence[SavedSpace], rivals: Sequence[Row] = ())
             yield edge
 
 
-def _edge(name: str, value: float, tried: Sequence[Any]) -> Edge | None:
+def _edge(name: str, value: float, tried: Sequence[list | dict]) -> Edge | None:
     ranges = [values for values in tried if isinstance(values, dict)]
     listed = [point for values in tried if isinstance(values, list) for point in values]
     points = {*filter(is_number, listed), *(values[end] for values in ranges for end in ("low", "high"))}

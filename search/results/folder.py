@@ -2,11 +2,11 @@
 
 import errno
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from objectives.targets import Targets
 from search.files import write_whole
 from search.results.locks import WRITER, open_lock, showing_life, shows_life, try_lock
 from search.results.store import NothingStored, Store
+from spaces.annotations import JsonObject
 from spaces.errors import InputError
 
 FORMAT = 2
@@ -42,7 +43,7 @@ class RunFolder:
         self.manifest = read_manifest(self.path / MANIFEST, FORMAT)
         try:
             self.schema = Schema.from_json(self.manifest["schema"])
-            self.options: dict[str, Any] = dict(self.manifest["options"])
+            self.options: JsonObject = dict(self.manifest["options"])
             self.fingerprint: str = self.manifest["fingerprint"]
             self.facts, self.warnings = list(self.manifest["facts"]), list(self.manifest["warnings"])
         except (LookupError, TypeError, ValueError) as error:
@@ -166,7 +167,7 @@ def saved_models(run: Path) -> ModelFolder | None:
     return ModelFolder(run / MODEL) if (run / MODEL).is_dir() else None
 
 
-def write_manifest(path: Path, manifest: Mapping[str, Any]) -> None:
+def write_manifest(path: Path, manifest: JsonObject) -> None:
     write_whole(path / MANIFEST, json.dumps({**manifest, "format": FORMAT}, indent=1))
 
 

@@ -17,11 +17,22 @@ from objectives.model.model import Ensemble
 from objectives.tasks.unit import Record
 from search.results.baseline import no_skill
 from search.results.blend import blend_of_run
+from search.results.entries import (
+    BlendMember,
+    BlendSummary,
+    DroppedCandidate,
+    FailureGroup,
+    HoldoutVerdict,
+    ListedCandidate,
+    RefitOrigin,
+    ScoreSummary,
+)
 from search.results.estimates import Expected, estimate, expected_of, under_the_other_split
 from search.results.folder import RunFolder
 from search.results.results import Results
 from search.results.segments import segment_scores
 from search.version import VERSION
+from spaces.annotations import JsonObject, ParamValue
 from spaces.errors import InputError
 
 MOST_CACHED = 20_000
@@ -32,7 +43,7 @@ class Row:
     rank: int
     id: str
     family: str
-    params: dict[str, Any]
+    params: dict[str, ParamValue]
     score: float
     low: float | None
     high: float | None
@@ -62,7 +73,7 @@ class Leaderboard:
     """Fewer than `rows` for an ordered table, whose first block is only trained on."""
     split: dict[str, str | None]
     counts: dict[str, int]
-    failures: list[dict[str, Any]]
+    failures: list[FailureGroup]
     warnings: list[str]
     notes: list[str] = field(default_factory=list)
     recipes: int = 0
@@ -77,18 +88,18 @@ class Leaderboard:
     model_cut: float | None = None
     cheapest_tied: str | None = None
     quickest_tied: str | None = None
-    baseline: dict[str, Any] | None = None
+    baseline: ScoreSummary | None = None
     """The score of no skill."""
     given_baseline: dict[str, Any] | None = None
     """The candidate that `--baseline` gave, with the winner's gain over it."""
-    blend: dict[str, Any] | None = None
-    holdout: dict[str, Any] | None = None
-    segments: list[dict[str, Any]] = field(default_factory=list)
+    blend: BlendSummary | None = None
+    holdout: HoldoutVerdict | None = None
+    segments: list[JsonObject] = field(default_factory=list)
     """These are the recommended model's scores for each value of the columns of `--by`."""
-    refit: dict[str, Any] | None = None
+    refit: RefitOrigin | None = None
     """For a refit, this has the run that it was made from, with that model's score, cut and rows."""
     candidates: list[Row] = field(default_factory=list)
-    dropped: list[dict[str, Any]] = field(default_factory=list)
+    dropped: list[DroppedCandidate] = field(default_factory=list)
 
     @property
     def ensembles(self) -> dict[str, Ensemble]:
@@ -102,11 +113,11 @@ class Leaderboard:
             )
         return ensembles
 
-    def to_json(self, top: int | None = None) -> dict[str, Any]:
+    def to_json(self, top: int | None = None) -> JsonObject:
         return {**vars(self), "candidates": [vars(row) for row in self.candidates[:top]], "dropped": self.dropped[:top]}
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Leaderboard":
+    def from_json(cls, saved: JsonObject) -> "Leaderboard":
         return cls(**{**saved, "candidates": [Row(**row) for row in saved["candidates"]]})
 
 
@@ -163,7 +174,7 @@ def build_leaderboard(results: Results, metric: Metric) -> Leaderboard:
     return replace(board, segments=_segments(results, metric, board))
 
 
-def _segments(results: Results, metric: Metric, board: Leaderboard) -> list[dict[str, Any]]:
+def _segments(results: Results, metric: Metric, board: Leaderboard) -> list[JsonObject]:
     by_column = {column: segments for run in results.runs for column, segments in run.segments().items()}
     if not by_column or not board.candidates or board.candidates[0].id not in results.kept:
         return []
@@ -213,7 +224,7 @@ def _judged(results: Results, metric: Metric, ranked: Sequence[Record]) -> dict[
 
 
 def _recommended(
-    results: Results, metric: Metric, winner: Record, expected: Expected, blend: dict[str, Any] | None
+    results: Results, metric: Metric, winner: Record, expected: Expected, blend: BlendSummary | None
 ) -> str:
     """Under `auto`, the blend, unless a single model is as good. A grid keeps the winner that it was run for."""
     may_blend = all(run.manifest.get("may_recommend_blend") for run in results.runs)
@@ -227,7 +238,7 @@ def _recommended(
     return "blend" if lead > 0 or (is_tied and blend["tie_break"] > winner.scored.tie_break) else "winner"
 
 
-def _holdout(results: Results, metric: Metric, winner: str) -> tuple[dict[str, Any] | None, list[str]]:
+def _holdout(results: Results, metric: Metric, winner: str) -> tuple[HoldoutVerdict | None, list[str]]:
     """The saved model's score, with a note if the run has results that are newer than that model."""
     holdout = results.home[winner].store.note("holdout")
     if not holdout or holdout["metric"] != metric.name:
@@ -254,9 +265,9 @@ def _quickest_tied(rows: Sequence[Row]) -> str | None:
 def _beside(results: Results, metric: Metric) -> dict[str, Any]:
     targets = results.targets
     baseline = _score(results, metric, no_skill(targets, metric))
-    beside = {"baseline": baseline and _summary(baseline)}
+    beside: dict[str, ScoreSummary | BlendSummary | None] = {"baseline": _summary(baseline) if baseline else None}
     if (blend := blend_of_run(results, metric)) and (score := _score(results, metric, blend.predictions)):
-        members = [
+        members: list[BlendMember] = [
             {"id": id_, "family": results.records[id_].candidate.family, "weight": weight}
             for id_, weight in blend.weights.items()
         ]
@@ -278,7 +289,7 @@ def _score(results: Results, metric: Metric, predictions: np.ndarray) -> Score |
     return score if math.isfinite(score.value) else None
 
 
-def _summary(score: Score) -> dict[str, Any]:
+def _summary(score: Score) -> ScoreSummary:
     return {"score": score.value, "cut": score.cut, "metrics": score.metrics}
 
 
@@ -290,7 +301,7 @@ def _given_baseline(results: Results, rows: Sequence[Row], gain: Expected | None
     return {**results.baseline, "rank": row and row.rank, "score": row and row.score, "gain": gain and vars(gain)}
 
 
-def _dropped(results: Results) -> list[dict[str, Any]]:
+def _dropped(results: Results) -> list[DroppedCandidate]:
     """Those that got furthest come first. Format 1 did not record how far that was."""
     records = sorted(results.with_status("dropped"), key=lambda record: (-len(record.splits), record.candidate.id))
     return [
@@ -305,8 +316,8 @@ def _dropped(results: Results) -> list[dict[str, Any]]:
     ]
 
 
-def _failures(results: Results) -> list[dict[str, Any]]:
-    by_cause = defaultdict(list)
+def _failures(results: Results) -> list[FailureGroup]:
+    by_cause: dict[str | None, list[ListedCandidate]] = defaultdict(list)
     for record in sorted(results.with_status("failed"), key=lambda record: record.candidate.id):
         by_cause[record.cause].append(
             {"id": record.candidate.id, "family": record.candidate.family, "params": record.candidate.params}

@@ -101,7 +101,7 @@ class _OnDemand(Sequence[np.ndarray]):
     def __len__(self) -> int:
         return len(self.records)
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
             return self.results.read([record.candidate.id for record in self.records[index]])
         return self.results.predictions(self.records[index].candidate.id)

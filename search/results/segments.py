@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from objectives.model.intervals import effective_rows
 from objectives.table.table import FEWEST_ROWS, Segments
 from objectives.targets import Targets
 from search.results.bootstrap import draw_blocks, widening
+from spaces.annotations import JsonObject
 
 Estimate = dict[str, float | None]
 UNKNOWN: Estimate = {"score": None, "low": None, "high": None}
@@ -25,7 +25,7 @@ Z = 1.96
 
 def segment_scores(
     by_column: Mapping[str, Segments], targets: Targets, metric: Metric, predictions: np.ndarray, cut: float | None
-) -> list[dict[str, Any]]:
+) -> list[JsonObject]:
     """One entry for each segment of at least five scored rows. With repeats, the first is used."""
     whole, rows = next(samples(targets, predictions[None]))
     clusters = None if targets.clusters is None else targets.clusters[rows]
@@ -49,7 +49,7 @@ def _draws(targets: Targets, sample: Sample, clusters: np.ndarray | None) -> Dra
     return draw_blocks(Targets(targets.task, sample.y, 0, sample.fold[None], targets.ordered, clusters))
 
 
-def _figures(targets: Targets, metric: Metric, sample: Sample, draws: Draws, cut: float | None) -> dict[str, Any]:
+def _figures(targets: Targets, metric: Metric, sample: Sample, draws: Draws, cut: float | None) -> JsonObject:
     if isinstance(metric, AtCut) and metric.floor is None:
         metric = replace(metric, fixed=cut)
     figures = {"rows": len(sample.y), **_score(targets, metric, sample, draws)}

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from objectives.model.verdict import Verdict
 from objectives.wording import counted
+from search.results.entries import BlendSummary, RefitOrigin
 from search.results.leaderboard import Leaderboard, Row
 from search.text import family_words, figure, parameters
 
@@ -96,7 +98,7 @@ def about_the_rest(board: Leaderboard) -> list[str]:
     return lines + board.notes
 
 
-def _families_in_blend(board: Leaderboard, blend: dict[str, Any]) -> str:
+def _families_in_blend(board: Leaderboard, blend: BlendSummary) -> str:
     return ", ".join(dict.fromkeys(family_words(member["family"], board.task) for member in blend["members"]))
 
 
@@ -131,7 +133,7 @@ def _against_the_baseline(baseline: dict[str, Any]) -> str:
     return f"{about} Allowing for its luck, the winner gains about {score} (95% interval {low} to {high}).{verdict}"
 
 
-def _against_the_old(board: Leaderboard, old: dict[str, Any]) -> str:
+def _against_the_old(board: Leaderboard, old: RefitOrigin) -> str:
     score = board.blend["score"] if board.blend and board.recommended == "blend" else board.candidates[0].score
     line = (
         f"Refit of {old['run']}: {board.metric} in cross-validation was {figure(old['score'])} on {old['rows']:,} "
@@ -144,6 +146,6 @@ def _against_the_old(board: Leaderboard, old: dict[str, Any]) -> str:
     return line
 
 
-def _rates(evaluation: dict[str, Any]) -> str:
+def _rates(evaluation: Verdict) -> str:
     rates = ", ".join(f"{name} {figure(value)}" for name, value in evaluation["metrics"].items())
     return f" (at the decision threshold: {rates})" if evaluation["cut"] is not None else ""

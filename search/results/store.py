@@ -14,7 +14,7 @@ import numpy as np
 
 from objectives.metrics.scoring import Score
 from objectives.model.manifest import damaged
-from objectives.tasks.unit import Record
+from objectives.tasks.unit import Record, Status
 from search.results.database import Reader, Writer
 from search.results.locks import READERS, join_readers, open_lock, try_lock
 from spaces.candidate import Candidate
@@ -255,7 +255,7 @@ def _score(companion: float, **fields: Any) -> Score:
 
 
 def _record(
-    params: dict, score: dict | None, id_: str, family: str, recipe: str, status: Any, seconds: float, *rest: Any
+    params: dict, score: dict | None, id_: str, family: str, recipe: str, status: Status, seconds: float, *rest: Any
 ) -> Record:
     candidate = Candidate(family, params)
     vars(candidate)["id"] = id_  # spares hashing it again

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from search.backend.pool import Pool
 from search.backend.ray.joining import join_cluster
@@ -24,7 +23,7 @@ from search.running.finish import FolderOutputs
 from search.running.loop import Search, SearchContext
 from search.running.manifest import changed_space_files, describe_run, pickled_code, set_up_again
 from search.running.monitor import Monitor, cluster_needs, wait_for_first_worker
-from search.running.options import GRIDS, Options
+from search.running.options import GRIDS, Options, OptionValues
 from search.running.race_saving import RaceSaving
 from search.running.setup import Setup, early_modules, set_up
 from search.running.urls import without_secrets
@@ -44,13 +43,13 @@ class Outcome:
     interrupt: KeyboardInterrupt | None = None
 
 
-def explain_run(options: Options, observer: Observer, data: Any = None) -> Setup:
+def explain_run(options: Options, observer: Observer, data: object = None) -> Setup:
     """Check everything and say what would be done."""
     with _new_setup(options, observer, data, warm_up=False) as (setup, _, _):
         return setup
 
 
-def start_run(options: Options, observer: Observer, data: Any = None, started: float | None = None) -> Outcome:
+def start_run(options: Options, observer: Observer, data: object = None, started: float | None = None) -> Outcome:
     """`data` is a DataFrame that stands in for `options.data`. The time limit counts from `started`."""
     started = time.monotonic() if started is None else started
     if options.out:
@@ -81,7 +80,7 @@ def begin_run(
 
 @contextmanager
 def _new_setup(
-    options: Options, observer: Observer, data: Any, warm_up: bool
+    options: Options, observer: Observer, data: object, warm_up: bool
 ) -> Iterator[tuple[Setup, list[Space], EarlierRun | None]]:
     """Give the checked search, the spaces as they were asked for, and the open run that `--from` names."""
     with RunFolder(Path(options.from_run)) if options.from_run else nullcontext() as run:
@@ -100,9 +99,9 @@ def _new_setup(
 
 def resume_run(
     path: Path,
-    changes: Mapping[str, Any],
+    changes: OptionValues,
     observer: Observer,
-    data: Any = None,
+    data: object = None,
     trust: bool = False,
     started: float | None = None,
 ) -> Outcome:

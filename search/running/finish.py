@@ -15,6 +15,7 @@ from search.files import replacing, write_whole
 from search.observer import Observer
 from search.results import blend_limits
 from search.results.blend_limits import BlendLimits
+from search.results.entries import HoldoutVerdict
 from search.results.folder import LEADERBOARD, MODEL, RunFolder
 from search.results.formats import as_csv
 from search.results.leaderboard import Leaderboard, build_leaderboard, cache_leaderboard
@@ -99,7 +100,7 @@ class FolderOutputs:
             model = ModelFolder(self.run.path / MODEL).load(trust=True).with_texts(self.setup.table.holdout_texts)
             (x, y), held = self.setup.table.holdout, self.setup.table.holdout_weighing
             found = verdict(self.setup.metric, model, y, model.scores(x), held.weights, held.columns)
-            holdout = {"id": self.board.candidates[0].id, "model": self.board.recommended, **found}
+            holdout: HoldoutVerdict = {"id": self.board.candidates[0].id, "model": self.board.recommended, **found}
             self.run.store.put_note("holdout", holdout)
             self.board = replace(self.board, holdout=holdout)
             cache_leaderboard(self.run, self.board)

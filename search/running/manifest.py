@@ -6,7 +6,6 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
 
 import cloudpickle
 import tomli_w
@@ -20,7 +19,7 @@ from search.errors import TableMissing
 from search.files import write_whole
 from search.libraries import library_versions
 from search.results.folder import CODE, MANIFEST, OPTIONS, STORE, RunFolder, write_manifest
-from search.running.options import GRIDS, Options
+from search.running.options import GRIDS, Options, OptionValues
 from search.running.setup import Setup, set_up
 from search.running.urls import without_secrets
 from spaces.errors import InputError
@@ -76,7 +75,7 @@ def changed_space_files(run: RunFolder) -> list[str]:
     return changed
 
 
-def _space_files(options: Mapping[str, Any]) -> list[str]:
+def _space_files(options: OptionValues) -> list[str]:
     names = [*options.get("space", ()), *filter(None, [options.get("baseline")])]
     return [name for name in names if Path(name).is_absolute() and Path(name).is_file()]
 
@@ -98,7 +97,7 @@ def _table_entries(setup: Setup) -> dict[str, object]:
 
 
 def set_up_again(
-    run: RunFolder, changes: Mapping[str, Any], data: Any = None, trust: bool = False, search: bool = True
+    run: RunFolder, changes: OptionValues, data: object = None, trust: bool = False, search: bool = True
 ) -> Setup:
     """With the run's own spaces, whatever has become of their files. Without `search`, only for a final fit."""
     options = (

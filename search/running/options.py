@@ -11,6 +11,7 @@ from typing import Any
 
 from objectives.table import limits
 from objectives.table.options import TableOptions
+from spaces.annotations import JsonObject
 from spaces.errors import InputError, nearest
 from spaces.loading import read_toml
 from spaces.space import Space
@@ -25,6 +26,9 @@ WHOLE_NUMBERS = {"folds": 2, "repeats": 1, "seed": 0, "candidates": 1, "cpus": 1
 MOST = {"folds": limits.FOLDS, "repeats": limits.REPEATS}
 PATHS = ("data", "out", "holdout", "space", "baseline", "from_run")
 OF_AN_EARLIER_RUN = (*(field.name for field in fields(TableOptions)), "data", "lower_is_better", "cut", "monotone")
+
+OptionValues = Mapping[str, Any]
+"""These are options by name, as a user or a run's folder gave them. `Options.of` checks them."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +58,7 @@ class Options(TableOptions):
     """Whether the run's folder and report may hold a sample of the table's rows."""
 
     @classmethod
-    def of(cls, given: Mapping[str, Any]) -> "Options":
+    def of(cls, given: OptionValues) -> "Options":
         """Checks the values. None means not given; `config` names a file whose options the others override."""
         given = {_field(name): value for name, value in given.items() if value is not None}
         if "config" in given:
@@ -67,7 +71,7 @@ class Options(TableOptions):
         _check_labels(options.node_label)
         return options
 
-    def to_plain(self) -> dict[str, Any]:
+    def to_plain(self) -> JsonObject:
         """For JSON or TOML, with files under absolute paths. A space built in Python has no place in either."""
         plain = {field.name: getattr(self, field.name) for field in fields(self)}
         plain["space"] = [space for space in self.space if isinstance(space, str)]
@@ -80,7 +84,7 @@ class Options(TableOptions):
 LISTS = {field.name for field in fields(Options) if field.default == ()}
 
 
-def parse_duration(text: Any, name: str = "time") -> float:
+def parse_duration(text: object, name: str = "time") -> float:
     whole = "".join(str(text).lower().split())[:60]
     part = r"(\d+(?:\.\d*)?|\.\d+)(sec|min|s|m|h|d|$)"
     parts = list(re.finditer(part, whole))
@@ -92,7 +96,7 @@ def parse_duration(text: Any, name: str = "time") -> float:
     return seconds
 
 
-def read_config(path: Path) -> dict[str, Any]:
+def read_config(path: Path) -> JsonObject:
     document = {_field(name.replace("-", "_")): value for name, value in read_toml(path).items()}
     try:
         checked = {name: _checked(name, value) for name, value in document.items()}
@@ -101,7 +105,7 @@ def read_config(path: Path) -> dict[str, Any]:
     return _from_folder(path.absolute().parent, checked)
 
 
-def _options_of_run(path: Path, given: Mapping[str, Any]) -> dict[str, Any]:
+def _options_of_run(path: Path, given: OptionValues) -> JsonObject:
     """Return what an earlier run was told about its table, its folds and its metric."""
     from search.results.folder import RunFolder  # It is slow to import, and `--help` does without it.
 
@@ -122,7 +126,7 @@ def _field(name: str) -> str:
     return "from_run" if name == "from" else name
 
 
-def _from_folder(folder: Path, options: dict[str, Any]) -> dict[str, Any]:
+def _from_folder(folder: Path, options: JsonObject) -> JsonObject:
     """With the names of files taken as relative to a folder. Built-in spaces and shares of rows are not files."""
 
     def placed(name: str, value: str) -> str:
@@ -139,7 +143,7 @@ def flag_of(name: str) -> str:
     return "--" + name.removesuffix("_run").replace("_", "-")
 
 
-def _checked(name: str, value: Any) -> Any:
+def _checked(name: str, value: object) -> Any:
     known = [field.name for field in fields(Options)]
     if name not in known:
         raise InputError(f"There is no option '{name}'. {nearest(name, known)}")
@@ -204,7 +208,7 @@ def _whole_number(name: str, value: Any) -> int:
     return int(value)
 
 
-def _text(name: str, value: Any) -> str:
+def _text(name: str, value: object) -> str:
     if isinstance(value, list | tuple | dict) or "\0" in str(value):
         raise InputError(f"{flag_of(name)} takes one word or number, not {value!r}.")
     return str(value)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from objectives.metrics.losses import Loss
 from objectives.metrics.metric import Metric
@@ -108,7 +107,11 @@ def early_modules(spaces: Sequence[Space]) -> list[str]:
 
 
 def set_up(
-    options: Options, spaces: Sequence[Space], data: Any = None, warm_up: bool = True, saved: SavedTable | None = None
+    options: Options,
+    spaces: Sequence[Space],
+    data: object = None,
+    warm_up: bool = True,
+    saved: SavedTable | None = None,
 ) -> Setup:
     """`data` is a DataFrame that stands in for `options.data`. `saved` says how an earlier command read it."""
     options = _with_strategy(options, [space for space in spaces if not space.is_baseline])

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import TypeGuard, TypeVar
 from urllib.parse import urlsplit
 
 from objectives.table.limits import TEXT_BYTES, check_limit
@@ -13,12 +13,14 @@ from spaces.errors import InputError
 
 SILENCE_SECONDS = 10
 
+T = TypeVar("T")
 
-def is_url(source: Any) -> bool:
+
+def is_url(source: object) -> TypeGuard[str]:
     return isinstance(source, str) and source.lower().startswith(("http://", "https://"))
 
 
-def without_secrets(source: Any) -> Any:
+def without_secrets(source: T) -> T | str:
     """A signed URL holds its key in the query or before the host. Neither belongs in a log or a run's folder."""
     if not is_url(source):
         return source
@@ -28,7 +30,7 @@ def without_secrets(source: Any) -> Any:
 
 
 @contextmanager
-def on_disk(source: Any) -> Iterator[Any]:
+def on_disk(source: object) -> Iterator[object]:
     """A URL becomes a temporary file. Any other source stays as it is."""
     if not is_url(source):
         yield source

@@ -1,7 +1,7 @@
 """Telling the user that a winner is at the edge of its space, with a command that searches beyond it."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +62,7 @@ def _write_space(path: Path, space: SavedSpace) -> None:
     write_whole(path, tomli_w.dumps(document | ({"prepare": prepare} if prepare else {})))
 
 
-def _command(run: RunFolder, options: dict[str, Any]) -> str:
+def _command(run: RunFolder, options: Mapping[str, str | list[str]]) -> str:
     if run.manifest.get("from_memory"):
         arguments = ", ".join(f"{name}={value!r}" for name, value in {"from_run": str(run.path), **options}.items())
         return f"search.run(..., {arguments})"

@@ -1,11 +1,13 @@
 """Optuna's TPE over the recipes of one space."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.trial import TrialState
 
+from spaces.annotations import ParamValue
 from spaces.candidate import Candidate
 from spaces.space import Space
 from spaces.values import Choice, Range, Values, is_number
@@ -13,6 +15,8 @@ from spaces.values import Choice, Range, Values, is_number
 MOST_REMEMBERED = 300
 """A proposal costs time in line with the history, so only the best and the latest results are kept."""
 RANDOM_TRIALS = 5
+
+T = TypeVar("T")
 
 
 class Sampler:
@@ -53,7 +57,7 @@ class Sampler:
         return study
 
 
-def _quietly(function: Any, *args: Any, **kwargs: Any) -> Any:
+def _quietly(function: Callable[..., T], *args: object, **kwargs: object) -> T:
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
@@ -78,9 +82,9 @@ def _distribution(values: Values) -> BaseDistribution:
     return IntDistribution(0, count - 1) if _is_ordered(values) else CategoricalDistribution(range(count))
 
 
-def _value(values: Values, position: Any) -> Any:
+def _value(values: Values, position: Any) -> ParamValue:
     return values.snap(position) if isinstance(values, Range) else values.values[position]
 
 
-def _position(values: Values, value: Any) -> Any:
+def _position(values: Values, value: ParamValue) -> float:
     return value if isinstance(values, Range) else values.values.index(value)

@@ -4,14 +4,17 @@ import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+from optuna.storages import BaseStorage
+from optuna.study import Study
 from optuna.trial import FrozenTrial, TrialState
 
 from objectives.metrics.metric import Metric
 from objectives.tasks.unit import Record
+from spaces.annotations import Params, ParamValue
 from spaces.errors import InputError
 from spaces.values import is_number
 
@@ -22,7 +25,7 @@ STATES = {"finished": TrialState.COMPLETE, "dropped": TrialState.PRUNED, "failed
 LOG_ABOVE_RATIO = 50
 
 
-def to_study(results: "Results", metric: Metric, storage: Any, name: str) -> optuna.Study:
+def to_study(results: "Results", metric: Metric, storage: str | BaseStorage | None, name: str) -> Study:
     """Trials come in the order that their candidates ended. With several families, a parameter is family.name."""
     ranked = {record.candidate.id: record for record in results.ranked(metric)}
     records = [ranked.get(id_, record) for id_, record in results.records.items() if id_ in ranked or not record.score]
@@ -41,7 +44,7 @@ def to_study(results: "Results", metric: Metric, storage: Any, name: str) -> opt
     return study
 
 
-def _params(record: Record, several: bool) -> dict[str, Any]:
+def _params(record: Record, several: bool) -> dict[str, ParamValue]:
     family = record.candidate.family
     own = {
         f"{family}.{name}" if several else name: json.dumps(value) if isinstance(value, list) else value
@@ -50,7 +53,7 @@ def _params(record: Record, several: bool) -> dict[str, Any]:
     return {"family": family, **own} if several else own
 
 
-def _distributions(params: Sequence[Mapping[str, Any]]) -> dict[str, BaseDistribution]:
+def _distributions(params: Sequence[Params]) -> dict[str, BaseDistribution]:
     """From the values that were tried: spaces of one family may differ, and Optuna wants one kind for a name."""
     tried = defaultdict(list)
     for own in params:
@@ -59,14 +62,16 @@ def _distributions(params: Sequence[Mapping[str, Any]]) -> dict[str, BaseDistrib
     return {name: _distribution(values) for name, values in tried.items()}
 
 
-def _distribution(values: Sequence[Any]) -> BaseDistribution:
+def _distribution(values: Sequence[ParamValue]) -> BaseDistribution:
     if not all(map(is_number, values)):
         return CategoricalDistribution(sorted(set(values), key=str))
     kind = IntDistribution if all(isinstance(value, int) for value in values) else FloatDistribution
     return kind(min(values), max(values), log=0 < LOG_ABOVE_RATIO * min(values) < max(values))
 
 
-def _trial(record: Record, params: dict[str, Any], distributions: Mapping[str, Any], began: datetime) -> FrozenTrial:
+def _trial(
+    record: Record, params: dict[str, ParamValue], distributions: Mapping[str, BaseDistribution], began: datetime
+) -> FrozenTrial:
     figures = {"cut": record.score.cut, **record.score.metrics} if record.score else {"cause": record.cause}
     trial = optuna.trial.create_trial(
         state=STATES[record.status],

@@ -8,8 +8,7 @@ The built-in ranges add the parts of RealMLP (Holzmüller et al., "Better by Def
 `scale_rate`, `beta_2` and `decay_steps`. `bins` takes the place of its periodic embeddings. All are off by default.
 """
 
-from typing import Any
-
+from spaces.annotations import ParamValue
 from spaces.family import Family, names
 from spaces.rules import POSITIVE, at_least, checking, rule, words
 from spaces.values import Range, is_number
@@ -56,15 +55,15 @@ GRID = {
 }
 
 
-def listed(value: Any) -> list[Any]:
+def listed(value: ParamValue) -> list[ParamValue]:
     return value if isinstance(value, list) else [value]
 
 
-def _is_rate(value: Any) -> bool:
+def _is_rate(value: object) -> bool:
     return value is None or (is_number(value) and 0 <= value < 1)
 
 
-def _is_width(value: Any) -> bool:
+def _is_width(value: object) -> bool:
     return is_number(value) and value % 1 == 0 and 1 <= value <= MAX_WIDTH
 
 

@@ -1,8 +1,7 @@
 """Dense networks on TensorFlow. Only `loop` imports it, and only training imports `loop`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from objectives.learners.mlp.network import Network
 from objectives.learners.mlp.settings import Settings
 from objectives.learners.mlp.trainee import MAX_WEIGHT, Trainee
 from objectives.targets import Task
+from spaces.annotations import Params
 
 DIVERGED = f"Training diverged: the network's weights grew past {MAX_WEIGHT}. Lower learning_rate."
 
@@ -34,7 +34,7 @@ class Mlp(Learner):
     def opening_code(self, folder: Path, task: Task) -> str:
         return opening_code(task)
 
-    def plain_code(self, params: Mapping[str, Any], task: Task, seed: int) -> str:
+    def plain_code(self, params: Params, task: Task, seed: int) -> str:
         return keras_code(Settings.of(params), self.family.stop_of(params), task, seed)
 
 

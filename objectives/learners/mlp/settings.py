@@ -1,9 +1,8 @@
 """A recipe's parameters, complete and in one form."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
+from spaces.annotations import Params, ParamValue
 from spaces.families.mlp import CHECK, DEFAULTS, listed
 
 
@@ -24,8 +23,8 @@ class Settings:
     bins: int
 
     @classmethod
-    def of(cls, params: Mapping[str, Any]) -> "Settings":
-        given: dict[str, Any] = DEFAULTS | {name: value for name, value in params.items() if value is not None}
+    def of(cls, params: Params) -> "Settings":
+        given: dict[str, ParamValue] = DEFAULTS | {name: value for name, value in params.items() if value is not None}
         for name, value in given.items():
             CHECK(name, value)
         layers = tuple(map(int, listed(given["layers"])))

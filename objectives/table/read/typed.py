@@ -22,6 +22,9 @@ from spaces.errors import InputError
 if TYPE_CHECKING:
     from pyarrow.parquet import ParquetFile
 
+TableLike = Any
+"""A table in memory is known by its methods, so it may come from any library of frames or arrays."""
+
 
 def open_parquet(path: Path, hints: Hints) -> Source:
     from pyarrow.parquet import ParquetFile
@@ -67,7 +70,7 @@ def _coded_columns(file: "ParquetFile") -> set[str]:
     return {name for name, cells in top if plain_numbers(_simplified(cells, Hints()), ".") is not None}
 
 
-def dense(table: Any) -> Any:
+def dense(table: TableLike) -> TableLike:
     """A run holds its table as a dense matrix, so a sparse one is checked against the limits and then filled out."""
     if isinstance(table, pd.DataFrame) or not hasattr(table, "toarray"):
         return table
@@ -77,7 +80,7 @@ def dense(table: Any) -> Any:
     return table.toarray()
 
 
-def open_frame(table: Any, hints: Hints) -> Source:
+def open_frame(table: TableLike, hints: Hints) -> Source:
     """Take a DataFrame, a list of dicts, or anything that is rows and columns to NumPy."""
     if isinstance(table, list) and table and all(isinstance(row, Mapping) for row in table):
         table = pd.DataFrame(table)

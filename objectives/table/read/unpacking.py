@@ -7,9 +7,9 @@ import io
 import lzma
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 from zipfile import BadZipFile, ZipFile
 
 import pyarrow as pa
@@ -31,7 +31,7 @@ def _open_zip(path: Path) -> IO[bytes]:
         return archive.open(files[0])
 
 
-OPENERS: dict[bytes, Callable[[Path], Any]] = {
+OPENERS: dict[bytes, Callable[[Path], AbstractContextManager]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,

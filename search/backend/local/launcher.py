@@ -20,7 +20,6 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
 
 import psutil
 
@@ -41,7 +40,7 @@ class Launcher:
         base = tempfile.gettempdir()
         self.folder = Path(tempfile.mkdtemp(prefix="search-", dir=base if len(base) <= LONGEST_TEMP_PATH else "/tmp"))
         self.owner, self.lock = os.getpid(), threading.Lock()
-        self.resting: dict[Any, Any] = {}
+        self.resting: dict[tuple[str, str | int | None], Connection] = {}
         """What one search leaves running for the next."""
         self.control, theirs = Pipe()
         path = os.pathsep.join([str(Path(__file__).parents[3]), *filter(None, sys.path)])
@@ -61,7 +60,7 @@ class Launcher:
         with self.lock:
             self.control.send((None, list(modules)))
 
-    def fork(self, target: str, *arguments: Any) -> Connection:
+    def fork(self, target: str, *arguments: object) -> Connection:
         """Call module:function in a new process, with the other end of the connection returned and the arguments."""
         ours, theirs = Pipe()
         with self.lock:

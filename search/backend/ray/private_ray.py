@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -60,7 +61,7 @@ def start_private_ray(cpus: int, folder: Path, own_descriptor: int) -> None:
     _use_prestarted_workers()
 
 
-def _without_agents(start: Any, command: list[str], kind: str, **options: Any) -> Any:
+def _without_agents(start: Callable[..., object], command: list[str], kind: str, **options: object) -> object:
     return start(command + NO_AGENTS if kind == "raylet" else command, kind, **options)
 
 

@@ -4,12 +4,16 @@ import importlib
 import os
 import sys
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING
 
 import ray
 from ray import tune
 
 from search.backend.job import Runner, import_all
+
+if TYPE_CHECKING:
+    import numpy as np
+    from ray.actor import ActorHandle
 
 
 class CannotImport(Exception):
@@ -35,12 +39,12 @@ class ImportWatch:
 
 
 class Trial(tune.Trainable):
-    def step(self) -> dict[str, Any]:
+    def step(self) -> dict[str, list["ActorHandle"]]:
         """Its only step tells where to send tasks. A trial for each candidate would cost more than most fits."""
         return {"actor": [ray.get_runtime_context().current_actor]}
 
     def load(
-        self, job: tuple[bytes, list[Any]], modules: tuple[str, ...], libraries: tuple[str, ...]
+        self, job: tuple[bytes, list["np.ndarray"]], modules: tuple[str, ...], libraries: tuple[str, ...]
     ) -> tuple[str, int]:
         self.imports = ImportWatch(libraries)
         if libraries:

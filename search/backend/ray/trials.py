@@ -8,12 +8,14 @@ from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import ray
 from ray import tune
+from ray.actor import ActorHandle
 from ray.exceptions import RayError, RayTaskError
+from ray.tune.experiment import Trial as TuneTrial
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
@@ -24,6 +26,10 @@ from search.backend.ray.nodes import Nodes
 from search.backend.ray.sharing import Place, Sharing
 from search.backend.ray.trial import CannotImport, Trial
 from search.backend.worker import Hello
+
+if TYPE_CHECKING:
+    from ray.tune.execution.tune_controller import TuneController
+
 
 MOST_FALSE_STARTS = 10
 BLOCKED_SECONDS = 60
@@ -53,7 +59,7 @@ class TrialManager:
         self.unrequested: list[Place] = []
         self.requested: dict[str, Place] = {}
         self.starting_since: dict[str, float] = {}
-        self.lost: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self.lost: queue.SimpleQueue[TuneTrial] = queue.SimpleQueue()
         self.false_starts = 0
         self.failed_loads: Counter[str] = Counter()
 
@@ -126,7 +132,7 @@ class TrialManager:
                 with suppress(OSError):
                     hang_up(relay)
 
-    def attend(self, trial: Any, actor: Any) -> None:
+    def attend(self, trial: TuneTrial, actor: ActorHandle) -> None:
         """Serve one search after another with a trial, until it dies or is given up."""
         done: Order | None = None
         place = self.requested.get(trial.trial_id, ANYWHERE)
@@ -143,7 +149,7 @@ class TrialManager:
         self.requested.pop(trial.trial_id, None)
         self.lost.put(trial)
 
-    def _load(self, actor: Any, order: Order, place: Place) -> tuple[str, int]:
+    def _load(self, actor: ActorHandle, order: Order, place: Place) -> tuple[str, int]:
         libraries = self.nodes.needs.libraries if self.nodes else ()
         try:
             node, pid = ray.get(actor.load.remote(order.job, order.serve.modules, libraries))
@@ -164,14 +170,14 @@ class TrialManager:
             self.nodes.rule_out(place.node, str(error.cause))
             self.give_up(place.node)
 
-    def _relay(self, actor: Any, order: Order, place: Place) -> bool:
+    def _relay(self, actor: ActorHandle, order: Order, place: Place) -> bool:
         """Return whether the trial is idle and well when the driver hangs up."""
         node, pid = self._load(actor, order, place)
         ours, theirs = Pipe()
         self.relays[ours] = node
         ours.send(Hello(f"ray/{node[:8]}/{pid}", None if self.nodes else pid, place.node))
         self.driver.hand_over(Ready(order.serve.job_path), theirs)
-        answers: queue.Queue[Any] = queue.Queue()
+        answers: queue.Queue[ray.ObjectRef | None] = queue.Queue()
         threading.Thread(target=self._send_back, args=(answers, ours, place), daemon=True).start()
         with suppress(EOFError, OSError):
             while True:
@@ -227,19 +233,19 @@ class _TrialSupply(_Unsaved, Searcher):
 class _KeepAlive(_Unsaved, FIFOScheduler):
     changed_at = 0.0
 
-    def on_trial_add(self, tune_controller: Any, trial: Any) -> None:
+    def on_trial_add(self, tune_controller: "TuneController", trial: TuneTrial) -> None:
         if self.manager.nodes:
             place = self.manager.requested[trial.trial_id]
             room, selector = {"CPU": 1, "memory": place.memory}, dict(place.selector)
             trial.update_resources(tune.PlacementGroupFactory([room], bundle_label_selector=[selector]))
 
-    def on_trial_result(self, tune_controller: Any, trial: Any, result: dict) -> str:
+    def on_trial_result(self, tune_controller: "TuneController", trial: TuneTrial, result: dict) -> str:
         self.manager.starting_since.pop(trial.trial_id, None)
         self.manager.false_starts = 0
         threading.Thread(target=self.manager.attend, args=(trial, result["actor"].pop()), daemon=True).start()
         return self.NOOP  # the trial keeps its process and CPU, and Tune asks for no more steps
 
-    def choose_trial_to_run(self, tune_controller: Any) -> Any:
+    def choose_trial_to_run(self, tune_controller: "TuneController") -> TuneTrial | None:
         if self.manager.false_starts > MOST_FALSE_STARTS + self.manager.wanted.total():
             raise RuntimeError("its trials keep dying as they start")
         if self.manager.starting_since or not self.manager.lost.empty():
@@ -252,7 +258,7 @@ class _KeepAlive(_Unsaved, FIFOScheduler):
             time.sleep(LONG_PAUSE_SECONDS if is_settled else SHORT_PAUSE_SECONDS)
         return pending
 
-    def _withdraw_surplus(self, tune_controller: Any) -> None:
+    def _withdraw_surplus(self, tune_controller: "TuneController") -> None:
         """Only trials that have not started. The driver gives up the others, between their tasks."""
         surplus = self.manager.trials_by_place() - self.manager.wanted
         for trial in reversed(tune_controller.get_trials()) if surplus else ():
