@@ -54,7 +54,8 @@ def test_every_model_of_a_run_keeps_the_promise_even_after_a_resume(frame, task,
     else:
         prepare["log_target"] = True
     spaces = [Space(family, TREES, prepare) for family in ("xgboost", "lightgbm", "forest", "extra-trees")]
-    first = run(frame, tmp_path, space=[*spaces, "logistic"], monotone={"age": "up", "years": "down"}, candidates=3)
+    monotone = {"age": "up", "years": "down"}
+    first = run(frame, tmp_path, space=[*spaces, "logistic"], monotone=monotone, strategy="tpe", candidates=3)
     assert any("cannot promise --monotone: logistic" in line for line in first.summary.warnings)
     found = search.load(tmp_path, data=frame).resume(candidates=8, cpus=1, backend="inline", progress=False)
     assert len(found.leaderboard) == 8 and "logistic" not in set(found.leaderboard.family)

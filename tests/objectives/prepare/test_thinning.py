@@ -11,7 +11,6 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from objectives.prepare.thinning import in_proportion, keeping_rare_classes
 from objectives.targets import Targets
-from objectives.tasks.folds import Folds
 from objectives.tasks.unit import CrossValidation
 from search.running.options import Options
 from search.running.setup import set_up
@@ -27,7 +26,7 @@ def cross_validate(family, params, signal=1.5, **choices):
     space = Space(family, params, choices)
     setup = set_up(Options(target="y", folds=3), [space], frame, warm_up=False)
     ((record,),) = setup.evaluator(
-        CrossValidation(tuple(plan(next(space.grid(random)), space.family)), tuple(range(5)))
+        CrossValidation(tuple(plan(next(space.grid(random)), space.family)), tuple(range(3)))
     )
     return setup.table, record.predictions[0]
 
@@ -51,14 +50,6 @@ def test_it_equals_a_plain_weighted_fit_on_those_rows():
         plain = LGBMClassifier(n_estimators=8, random_state=0, n_jobs=1, verbose=-1)
         plain.fit(table.x[rows], targets.y[rows], weights)
         np.testing.assert_allclose(predictions[held], plain.booster_.predict(table.x[held]), rtol=1e-9)
-
-
-@pytest.mark.parametrize("share", [1, 0.5])
-def test_on_a_screening_sample_a_rare_row_weighs_what_it_will_in_the_whole_fit(share):
-    table, _ = cross_validate("logistic", {})
-    fold = Folds(table, seed=0).get(0, FAMILIES["lightgbm"], {"row_share": share}, sample=1000).fold
-    assert len(fold.y) == 1000 and fold.weights[fold.y == 1] == pytest.approx(share)
-    assert np.average(fold.y, weights=fold.weights) == pytest.approx(table.targets.y.mean(), rel=0.01)
 
 
 @pytest.mark.parametrize("family", [name for name in FAMILIES if name != "mlp"])

@@ -135,7 +135,8 @@ def test_what_comes_late_in_a_long_file_counts_as_much(load, customers, write, m
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 2**14)
     path = write(frame.to_csv(index=False).encode("cp1252"))
     table = load(path)
-    assert (table.fingerprint, table.schema) == (whole.fingerprint, replace(whole.schema, encoding="cp1252"))
+    assert table.fingerprint == whole.fingerprint
+    assert table.schema == replace(whole.schema, encoding="cp1252", text_labels=False)
     chunks = [chunk.x for chunk in read_rows(path, table.schema)]
     assert len(chunks) > 3
     np.testing.assert_array_equal(np.concatenate(chunks), table.x)

@@ -21,6 +21,8 @@ AUC = parse_metric("roc_auc", "binary")
 class MadeUp(Results):
     """Candidate i separates the classes by gaps[i] standard deviations, with noise of its own."""
 
+    baseline = None
+
     def __init__(self, seed, gaps, metric=AUC, rows=400, copies=1, grouped=False):
         random = np.random.default_rng(seed)
         y = np.repeat(np.arange(rows) % 2, copies)
