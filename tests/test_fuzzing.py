@@ -70,7 +70,8 @@ def file(tmp_path_factory):
 def check_space(space):
     candidate = space.sample(Random(0))
     assert Space.from_flat(**space.to_json()).sample(Random(0)) == candidate
-    assert space.size >= 1 and at_every_stop(space, candidate.without(space.family.stop)).stops[0] >= 1
+    [request] = at_every_stop(space, candidate.without(space.family.stop)).requests
+    assert space.size >= 1 and request.stops[0] >= 1
 
 
 def check_options(options):

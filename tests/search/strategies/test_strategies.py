@@ -104,3 +104,14 @@ def test_class_weights_that_worsen_the_loss_do_not_end_a_fit_whose_order_of_rows
     space = Space("lightgbm", {"n_estimators": Range(1, 300), "num_leaves": 4, "scale_pos_weight": 24})
     setup = set_up(Options(target="y", metric="roc_auc"), [space], frame, warm_up=False)
     assert stops_reached(setup, num_leaves=4, scale_pos_weight=24.0)[-1] > 30
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_fold_with_a_handful_of_positives_does_not_rule_out_longer_fits(seed):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.normal(size=(1000, 4)), columns=list("abcd"))
+    merit = frame.sum(axis=1) + 1.5 * random.normal(size=len(frame))
+    frame["y"] = merit > merit.quantile(0.96)
+    space = Space("lightgbm", {"n_estimators": Range(1, 300), "num_leaves": 4, "scale_pos_weight": 24})
+    setup = set_up(Options(target="y", metric="roc_auc"), [space], frame, warm_up=False)
+    assert stops_reached(setup, num_leaves=4, scale_pos_weight=24.0)[-1] >= 28
