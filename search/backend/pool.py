@@ -23,6 +23,8 @@ from spaces.errors import InputError
 MOST_FALSE_STARTS = 20
 TICK_SECONDS = 0.1
 """The longest wait for an answer before the driver looks at its workers again."""
+MOST_QUEUED_BYTES = 4096
+"""Every system's socket buffer holds this much, so the driver can send it to a worker that is not reading."""
 DIED = "Its worker died: it ran out of memory, crashed or was killed."
 
 
@@ -46,6 +48,8 @@ class Pool:
         """`modules` are imported by every worker before it counts as ready."""
         self.cpus, self.modules, self.local = cpus, tuple(modules), local
         self.workers: list[Worker] = []
+        self.unsent: dict[Worker, bytes] = {}
+        """A worker's next task, which is sent once it has answered the one before."""
         self.launcher = launcher()
         self.launcher.preload(self.modules)
         self.job_path = self.launcher.folder / f"job-{uuid.uuid4().hex}"
@@ -105,8 +109,10 @@ class Pool:
     def submit(self, worker: Worker, task: object) -> None:
         worker.since = worker.since if worker.tasks else time.monotonic()
         worker.tasks.append(task)
-        with suppress(OSError):  # a dead worker shows in `events`
-            worker.connection.send_bytes(cloudpickle.dumps(task))
+        self.unsent[worker] = cloudpickle.dumps(task)
+        # A busy worker reads nothing until it has sent its answer. If both were large, each side would wait for ever.
+        if len(worker.tasks) == 1 or len(self.unsent[worker]) <= MOST_QUEUED_BYTES:
+            self._send(worker)
 
     def events(self, timeout: float) -> Iterator[Answered | Lost]:
         if not self.launcher.alive:
@@ -138,6 +144,11 @@ class Pool:
                 self._remove(worker)
         return [worker for worker, node in nodes.items() if not surplus[node]]
 
+    def _send(self, worker: Worker) -> None:
+        if task := self.unsent.pop(worker, None):
+            with suppress(OSError):  # A dead worker shows in `events`.
+                worker.connection.send_bytes(task)
+
     def _hear(self, worker: Worker) -> Iterator[Answered | Lost]:
         try:
             message = pickle.loads(worker.connection.recv_bytes())
@@ -153,6 +164,7 @@ class Pool:
         if worker.hello is None:
             worker.hello = message
             return
+        self._send(worker)
         began, worker.since = worker.since, time.monotonic()
         yield Answered(worker.tasks.popleft(), message, worker.hello.name, worker.since - began)
 
@@ -177,6 +189,7 @@ class Pool:
 
     def _remove(self, worker: Worker) -> None:
         self.workers.remove(worker)
+        self.unsent.pop(worker, None)
         worker.close()
 
     def _release_ray(self) -> None:
