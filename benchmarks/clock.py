@@ -7,16 +7,15 @@ A table is one of the corpus, or one that benchmarks/inputs.py generates. 20+60 
 """
 
 import argparse
-import json
 import os
 import tempfile
 from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.corpus import saved_results
 from benchmarks.corpus_tables import METRICS, error, manifest, split
 from benchmarks.inputs import SHAPES, test_file, training_file
+from benchmarks.saving import save_result, saved_results
 from benchmarks.timing import search, timed
 
 RESULTS = Path(__file__).with_name("results") / "clock.jsonl"
@@ -57,8 +56,7 @@ def main() -> None:
     for table, times in (case.split(":") for case in arguments.cases):
         if not any((row["table"], row["time"]) == (table, times) for row in saved_results(RESULTS)):
             found = measure(table, times, arguments.folder)
-            with RESULTS.open("a") as file:
-                print(json.dumps({"table": table, "time": times, **found}), file=file)
+            save_result(RESULTS, {"table": table, "time": times, **found})
     print(pd.DataFrame(saved_results(RESULTS)).to_string(index=False))
 
 

@@ -23,6 +23,7 @@ from sklearn.metrics import f1_score, roc_curve
 
 from benchmarks import corpus_peers
 from benchmarks.corpus_tables import METRICS, error, manifest, split
+from benchmarks.saving import save_result, saved_results
 from benchmarks.timing import search
 
 RESULTS = Path(__file__).with_name("results") / "corpus.jsonl"
@@ -75,10 +76,6 @@ def measure(tool: str, table: str) -> dict:
     return {"seconds": time.monotonic() - started, **figures(task, test.target, scores, flagged)}
 
 
-def saved_results(path: Path) -> list[dict]:
-    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
-
-
 def summary(results: pd.DataFrame) -> str:
     """Each tool's error over that of the better peer, on the tables that both peers have run."""
     errors = results.pivot_table("error", "table", "tool").reindex(columns=sorted({*results.tool, *PEERS}))
@@ -109,8 +106,7 @@ def main() -> None:
                 continue
             one = ["-m", __spec__.name, tool, "--one", "--tables", table, "--core", str(arguments.core)]
             found = json.loads(output([arguments.python, *one]).splitlines()[-1])
-            with arguments.results.open("a") as file:
-                print(json.dumps({"tool": tool, "table": table, **found}), file=file)
+            save_result(arguments.results, {"tool": tool, "table": table, **found})
     print(summary(pd.DataFrame(saved_results(arguments.results))))
 
 

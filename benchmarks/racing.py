@@ -23,6 +23,7 @@ from sklearn.model_selection import PredefinedSplit, StratifiedKFold
 
 from benchmarks.corpus_tables import CORPUS
 from benchmarks.racing_peers import PEERS, Grid, estimator_of
+from benchmarks.saving import save_result, saved_results
 from benchmarks.timing import search, timed
 
 RESULTS = Path(__file__).with_name("results")
@@ -174,7 +175,7 @@ def main() -> None:
         return
     path = arguments.results or RESULTS / f"racing{'-replay' * arguments.replay}.jsonl"
     path.parent.mkdir(exist_ok=True)
-    results = [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+    results = saved_results(path)
     for table in arguments.tables:
         for name in arguments.families:
             case = {"table": table, "rows": arguments.rows or "all", "grid": name}
@@ -183,8 +184,7 @@ def main() -> None:
                 write_table(table, arguments.rows, Path(folder, "table.parquet"))
                 for found in (replays if arguments.replay else timings)(Path(folder), name, known):
                     results.append(case | found)
-                    with path.open("a") as file:
-                        print(json.dumps(results[-1]), file=file)
+                    save_result(path, results[-1])
     print(summary(results))
 
 
