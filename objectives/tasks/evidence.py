@@ -1,6 +1,6 @@
 """Judging a candidate on one fold, so that it can be compared with its rivals before all its folds are fitted."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from objectives.metrics.names import TIE_BREAKS
 from objectives.metrics.sample import Sample
 from objectives.metrics.scoring import Score
 from objectives.targets import Targets, Task
-from objectives.tasks.unit import Evidence
+from objectives.tasks.unit import Evidence, Record
 
 BLOCKS = 10
 """Enough to estimate the noise of a difference, while each block of a small fold still holds every class."""
@@ -28,6 +28,12 @@ def steering_metric(metric: Metric, task: Task) -> Metric:
 
 def steering_value(metric: Metric, score: Score) -> float:
     return metric.sign * score.value if metric.smooth else score.tie_break
+
+
+def best_by_steering(metric: Metric, records: Iterable[Record | None]) -> Record | None:
+    """None if none of them has finished."""
+    finished = (record for record in records if record and record.score)
+    return max(finished, key=lambda record: steering_value(metric, record.scored), default=None)
 
 
 def fold_evidence(

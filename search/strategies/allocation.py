@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from objectives.tasks.evidence import steering_value
+from objectives.tasks.evidence import best_by_steering
 from objectives.tasks.unit import Record
 from search.schedule.budget import Budget
 from search.schedule.costs import Costs
@@ -97,8 +97,7 @@ class Allocation:
         account.running -= 1
         account.cost += seconds if self.budget.is_limited else self._cost(space)
         account.since_gain = 0 if gained else account.since_gain + 1
-        finished = [record for record in (account.best, *records) if record and record.score]
-        account.best = max(finished, key=lambda record: steering_value(metric, record.scored), default=None)
+        account.best = best_by_steering(metric, (account.best, *records))
         if account.best:
             self.effort.learn(space, account.best)
 

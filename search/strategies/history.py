@@ -8,7 +8,7 @@ import numpy as np
 
 from objectives.metrics.metric import Metric
 from objectives.targets import Targets
-from objectives.tasks.evidence import steering_value
+from objectives.tasks.evidence import best_by_steering
 from objectives.tasks.unit import FoldPredictions, Record, Request
 
 UNFINISHED = "The search ended before its other folds were fitted."
@@ -28,8 +28,7 @@ class History:
 
     def with_predictions(self, records: list[Record], metric: Metric) -> list[Record]:
         """One recipe's records. Only its best stop needs predictions, for the running blend."""
-        finished = (record for record in records if record.score)
-        best = max(finished, key=lambda record: steering_value(metric, record.scored), default=None)
+        best = best_by_steering(metric, records)
         return [replace(one, predictions=self.predictions(one.candidate.id)) if one is best else one for one in records]
 
     def fitted(self, request: Request, targets: Targets) -> FoldPredictions:
@@ -39,10 +38,11 @@ class History:
             if (record := self.records.get(candidate.id)) is None:
                 return fitted
             records[stop] = record
+        splits = _shared_splits(list(records.values()), targets)
         for stop, record in records.items():
             if (predictions := self.predictions(record.candidate.id)) is None:
                 return FoldPredictions()
-            for split in _shared_splits(list(records.values()), targets):
+            for split in splits:
                 scores = predictions[split // targets.folds, targets.held_rows[split]]
                 fitted.scores.setdefault(split, {})[stop] = scores
                 fitted.seconds.setdefault(split, {})[stop] = record.seconds / (len(record.splits) or targets.splits)
@@ -50,4 +50,4 @@ class History:
 
 
 def _shared_splits(records: Sequence[Record], targets: Targets) -> set[int]:
-    return set.intersection(*(set(range(targets.splits) if one.score else one.splits) for one in records))
+    return set(range(targets.splits)).intersection(*(one.splits for one in records if not one.score))

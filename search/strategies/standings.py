@@ -6,7 +6,7 @@ import numpy as np
 
 from objectives.metrics.metric import Metric
 from objectives.targets import Targets
-from objectives.tasks.evidence import steering_value
+from objectives.tasks.evidence import best_by_steering, steering_value
 from objectives.tasks.unit import Evidence, FoldPredictions, Record
 from search.results.blend import MOST_MEMBERS
 from search.results.results import best_of
@@ -80,8 +80,7 @@ class Standings:
     def add(self, records: Sequence[Record]) -> bool:
         """Take one recipe's records, and say whether it became the winner or joined the blend."""
         before, self.winner = self.winner, best_of(self.metric, (self.winner, *records))
-        finished = [record for record in records if record.score and record.predictions is not None]
-        best = max(finished, key=lambda record: steering_value(self.metric, record.scored), default=None)
+        best = best_by_steering(self.metric, (record for record in records if record.predictions is not None))
         joined = self.with_blend and best is not None and self._join(best)
         return joined or self.winner is not before
 
