@@ -54,6 +54,10 @@ class Targets:
         """The rows that each split scores."""
         return [np.flatnonzero(fold_of == fold) for fold_of in self.fold_of for fold in range(self.folds)]
 
+    def cells(self, split: int) -> tuple[int, np.ndarray]:
+        """The index of a split's part of the out-of-fold predictions: its repeat and its rows."""
+        return split // self.folds, self.held_rows[split]
+
     @cached_property
     def fit_weights(self) -> np.ndarray | None:
         """Ordinary weights pass unchanged. Others are rescaled, or their unit would swamp a learner's penalties."""

@@ -112,7 +112,7 @@ def unscored_record(targets: Targets, request: Request, fitted: FoldPredictions,
     dtype = np.result_type(np.float32, *(by_stop[stop] for by_stop in fitted.scores.values()))
     predictions = np.full(targets.shape, np.nan, dtype)
     for split, by_stop in fitted.scores.items():
-        predictions[split // targets.folds, targets.held_rows[split]] = by_stop[stop]
+        predictions[targets.cells(split)] = by_stop[stop]
     first = fitted.evidence.get(race_order(targets)[0])
     return Record(
         request.candidates[stop],

@@ -67,8 +67,8 @@ def find_blend(results: Results, metric: Metric | None = None, limits: BlendLimi
     stack = np.stack(results.predictions_of(leaders)[:])
     errors_on = RowLosses(targets, stack, loss).on if loss else SquaredErrors(targets, stack).on
     blended = np.full(targets.shape, np.nan)
-    for split, rows in enumerate(targets.held_rows):
-        repeat = split // targets.folds
+    for split in range(targets.splits):
+        repeat, rows = targets.cells(split)
         own = range(repeat * targets.folds, split if targets.ordered else (repeat + 1) * targets.folds)
         others = errors_on([other for other in own if other != split])
         # The free ones were picked with every fold in view, so a fold's own choice must not favour them.

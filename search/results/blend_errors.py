@@ -29,9 +29,9 @@ class SquaredErrors:
 
 
 def _error_products(targets: Targets, stack: np.ndarray, split: int) -> np.ndarray:
-    rows = targets.held_rows[split]
+    repeat, rows = targets.cells(split)
     target = np.eye(targets.classes)[targets.y[rows].astype(int)] if targets.task == "multiclass" else targets.y[rows]
-    errors = (stack[:, split // targets.folds, rows] - target.astype(float)).reshape(len(stack), len(rows), -1)
+    errors = (stack[:, repeat, rows] - target.astype(float)).reshape(len(stack), len(rows), -1)
     if targets.weights is not None:
         errors *= np.sqrt(targets.weights[rows])[:, None]
     errors = errors.reshape(len(stack), -1)

@@ -43,8 +43,7 @@ class History:
             if (predictions := self.predictions(record.candidate.id)) is None:
                 return FoldPredictions()
             for split in splits:
-                scores = predictions[split // targets.folds, targets.held_rows[split]]
-                fitted.scores.setdefault(split, {})[stop] = scores
+                fitted.scores.setdefault(split, {})[stop] = predictions[targets.cells(split)]
                 fitted.seconds.setdefault(split, {})[stop] = record.seconds / (len(record.splits) or targets.splits)
         return fitted
 

@@ -90,8 +90,7 @@ class Standings:
             return False
         slope = 0.0
         for split in splits:
-            rows = self.targets.held_rows[split]
-            blend = self.errors[split // self.targets.folds, rows]
+            blend, rows = self.errors[self.targets.cells(split)], self.targets.held_rows[split]
             slope += np.vdot(blend, errors_of(self.targets, fitted.scores[split][stop], rows) - blend)
         return slope < 0
 
