@@ -1,43 +1,44 @@
 """Grids of over 100 candidates on large tables: the race beside its peers, and what widening a grid costs.
 
-    python -m benchmarks.racing --families lightgbm xgboost forest
-    python -m benchmarks.racing --replay --rows 20000 --families lightgbm-small
+    python -m benchmarks.racing DIR
+    python -m benchmarks.racing DIR --cases aloi:forest --tools race gridsearchcv
 
-Every tool is a whole command on the same numbers and folds. Its lost score is how far its winner is behind the best in
-our complete grid. --replay times nothing: it races the stored predictions of one complete grid under each metric.
-Each result is added to a file in benchmarks/results as it ends, and is not measured again.
+Every tool is a whole command on the same numbers and folds, and searches for ROC AUC unless its name says otherwise.
+Its lost score is how far its winner is behind the best of our complete grid. Each result is added to
+benchmarks/results/racing.jsonl as it ends, and is not measured again.
 """
 
 import argparse
 import json
+import shutil
 import sys
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import tomli_w
-from sklearn.model_selection import PredefinedSplit, StratifiedKFold
+from sklearn.model_selection import StratifiedKFold
 
 from benchmarks.corpus_tables import CORPUS
-from benchmarks.racing_peers import PEERS, Grid, estimator_of
+from benchmarks.racing_peers import PEERS, Grid
 from benchmarks.saving import save_result, saved_results
 from benchmarks.timing import search, timed
 
-RESULTS = Path(__file__).with_name("results")
-TABLES = (
-    "eu_lapse",
-    "bank_full",
-    "aloi",
-    "unsw_backdoor",
-    "pg15_injury",
-    "eu_health_hospital",
-    "ufrgs_gpa",
-    "aus_auto",
+RESULTS = Path(__file__).with_name("results") / "racing.jsonl"
+CASES = (
+    "eu_lapse:lightgbm",
+    "bank_full:xgboost",
+    "ufrgs_gpa:forest",
+    "aloi:lightgbm",
+    "pg15_injury:xgboost",
+    "aus_auto:forest",
+    "unsw_backdoor:lightgbm",
+    "eu_health_hospital:xgboost",
 )
-METRICS = ("roc_auc", "f1", "tpr@1%fpr")
+ROWS = 20_000
+RACES = {"race": "roc_auc", "race for f1": "f1", "race for tpr@1%fpr": "tpr@1%fpr"}
+TOOLS = ("grid", *RACES, "widened", *PEERS)
 BOOSTING = {"n_estimators": [50, 100, 200, 400], "learning_rate": [0.03, 0.1, 0.3]}
 GRIDS: dict[str, dict[str, list]] = {
     "xgboost": {"max_depth": [2, 3, 5, 7, 9], "min_child_weight": [1.0, 10.0], **BOOSTING},
@@ -48,21 +49,14 @@ GRIDS: dict[str, dict[str, list]] = {
         "max_depth": [6, 12, 24],
         "n_estimators": [25, 50, 100, 200],
     },
-    "lightgbm-small": {
-        "num_leaves": [2, 4, 8, 16, 32],
-        "min_child_samples": [10, 100],
-        "learning_rate": [0.03, 0.1, 0.3],
-        "n_estimators": [10, 20, 40, 80],
-    },
-    "lightgbm-smoke": {"num_leaves": [2, 3, 4, 8, 16], "n_estimators": [3, 10]},
 }
-"""A grid's name starts with its family. Its first list has five values, so the last of them widens it by a quarter."""
+"""Each first list has five values, so the last of them widens its grid by a quarter."""
 
 
-def write_table(name: str, rows: int | None, path: Path) -> None:
+def write_table(name: str, rows: int, path: Path) -> None:
     """Categories become codes and gaps medians, so that every tool fits the same numbers."""
     frame = pd.read_parquet(CORPUS / f"{name}.parquet")
-    frame = frame.sample(min(rows or len(frame), len(frame)), random_state=0).reset_index(drop=True)
+    frame = frame.sample(min(rows, len(frame)), random_state=0).reset_index(drop=True)
     labels, x = frame.pop("target"), {}
     for position, (_, column) in enumerate(frame.items()):
         is_number = pd.api.types.is_numeric_dtype(column)
@@ -74,118 +68,72 @@ def write_table(name: str, rows: int | None, path: Path) -> None:
     pd.DataFrame(x).assign(y=y, fold=fold).to_parquet(path)
 
 
-def run_ours(folder: Path, out: str, family: str, grid: Grid, *options: object) -> float:
-    (space := folder / f"{out}.toml").write_text(tomli_w.dumps({"family": family, "params": grid}))
-    table = (folder / "table.parquet", "--target", "y", "--fold-column", "fold", "--metric", "roc_auc")
-    return timed(search("run", *table, "--space", space, "--out", folder / out, *options)).seconds
+class Case:
+    """One family's grid on one table."""
 
+    def __init__(self, folder: Path, family: str) -> None:
+        self.folder, self.family, self.grid = folder, family, GRIDS[family]
 
-def candidates_of(run: Path) -> list[dict[str, Any]]:
-    return json.loads(timed(search("leaderboard", run, "--format", "json")).stdout)["candidates"]
-
-
-def timings(folder: Path, name: str, known: dict[str, dict]) -> Iterator[dict[str, Any]]:
-    """`known` holds the results that are already saved, by tool."""
-    family, grid = name.partition("-")[0], GRIDS[name]
-    if "grid" not in known:
-        seconds = run_ours(folder, "grid", family, grid)
-        ranking = [[row["params"], row["score"], row["tied"]] for row in candidates_of(folder / "grid")]
-        yield (whole := {"tool": "grid", "seconds": seconds, "lost": 0.0, "tied": True, "ranking": ranking})
-        known = {**known, "grid": whole}
-    ranking = known["grid"]["ranking"]
-
-    def judged(tool: str, seconds: float, winner: dict[str, Any]) -> dict[str, Any]:
+    def measure(self, tool: str) -> dict[str, Any]:
+        metric, found = RACES.get(tool, "roc_auc"), {}
+        if tool in PEERS:
+            self._write_space(self.grid)
+            timing = timed([sys.executable, "-m", "benchmarks.racing_peers", tool, self.folder])
+            seconds, winner = timing.seconds, json.loads(timing.stdout.splitlines()[-1])
+        else:
+            if tool == "widened":
+                first, values = next(iter(self.grid.items()))
+                before = self._run("narrow", {**self.grid, first: values[:-1]}, metric)
+                seconds = self._run(tool, self.grid, metric, "--from", self.folder / "narrow")
+                found = {"share": seconds / before, "is_whole": self._ranking(tool) == self._ranking("grid")}
+            else:
+                seconds = self._run(tool, self.grid, metric, "--strategy", "race" if tool in RACES else "grid")
+            winner = self._ranking(tool, metric)[0][0]
+        ranking = self._ranking("grid", metric)
         _, score, tied = next(row for row in ranking if row[0] == winner)
-        return {"tool": tool, "seconds": seconds, "lost": ranking[0][1] - score, "tied": tied}
+        return {"seconds": seconds, "lost": ranking[0][1] - score, "tied": tied, **found}
 
-    if "race" not in known:
-        seconds = run_ours(folder, "race", family, grid, "--strategy", "race")
-        yield judged("race", seconds, candidates_of(folder / "race")[0]["params"])
-    if "widened" not in known:
-        first, values = next(iter(grid.items()))
-        before = run_ours(folder, "narrow", family, {**grid, first: values[:-1]})
-        seconds = run_ours(folder, "widened", family, grid, "--from", folder / "narrow")
-        found = [[row["params"], row["score"], row["tied"]] for row in candidates_of(folder / "widened")]
-        yield judged("widened", seconds, found[0][0]) | {"share": seconds / before, "is_whole": found == ranking}
-    for peer in (peer for peer in PEERS if peer not in known):
-        timing = timed([sys.executable, "-m", "benchmarks.racing", "--families", name, "--peer", peer, folder])
-        yield judged(peer, timing.seconds, json.loads(timing.stdout.splitlines()[-1]))
+    def _write_space(self, grid: Grid) -> Path:
+        (space := self.folder / "space.toml").write_text(tomli_w.dumps({"family": self.family, "params": grid}))
+        return space
 
+    def _run(self, out: str, grid: Grid, metric: str, *options: object) -> float:
+        shutil.rmtree(self.folder / out, ignore_errors=True)
+        space = self._write_space(grid)
+        table = (self.folder / "table.parquet", "--target", "y", "--fold-column", "fold", "--metric", metric)
+        return timed(search("run", *table, "--space", space, "--out", self.folder / out, *options)).seconds
 
-def run_peer(peer: str, name: str, folder: Path) -> dict[str, Any]:
-    frame = pd.read_parquet(folder / "table.parquet")
-    y, splits = frame.pop("y").to_numpy(), list(PredefinedSplit(frame.pop("fold")).split())
-    return PEERS[peer](estimator_of(name.partition("-")[0]), GRIDS[name], frame.to_numpy(), y, splits)
-
-
-def replays(folder: Path, name: str, known: dict[str, dict]) -> Iterator[dict[str, Any]]:
-    if wanted := [metric for metric in METRICS if metric not in known]:
-        run_ours(folder, "grid", name.partition("-")[0], GRIDS[name], "--backend", "inline")
-        yield from (replay(folder / "grid", metric) for metric in wanted)
-
-
-def replay(path: Path, metric_name: str) -> dict[str, Any]:
-    """A fit is counted as one, and then by its trees, so neither figure depends on the machine."""
-    from search.results.folder import RunFolder
-    from search.results.leaderboard import chosen_metric, leaderboard
-    from search.results.results import Results
-    from search.strategies.base import plan
-    from search.strategies.history import History
-    from search.strategies.replay import share_saved
-    from spaces.families import FAMILIES
-
-    with RunFolder(path) as run:
-        results, metric, saved = Results([run]), chosen_metric(run, metric_name), {}
-        history, rows = (
-            History(results.records.values(), results.predictions),
-            leaderboard([run], metric_name).candidates,
-        )
-        requests = plan((record.candidate for record in results.records.values()), FAMILIES[rows[0].family])
-        for unit in ("fits", "trees"):
-            recipes = [history.fitted(request, run.targets) for request in requests]
-            for fitted in recipes:
-                costs = {stop: 1.0 if unit == "fits" else float(stop) for stop in fitted.stops}
-                fitted.seconds = dict.fromkeys(fitted.seconds, costs)
-            saved[f"{unit}_saved"] = share_saved(metric, run.targets, recipes)
-    finished = {one.candidates[stop].id for one, fitted in zip(requests, recipes, strict=True) for stop in fitted.stops}
-    winner = next(row for row in rows if row.id in finished)
-    about = {"finished": len(finished), "of": len(rows), "rank": winner.rank, "tied": winner.tied}
-    return {"tool": metric_name, **saved, **about, "lost": rows[0].score - winner.score}
+    def _ranking(self, out: str, metric: str = "roc_auc") -> list[tuple[dict[str, Any], float, bool]]:
+        if not (self.folder / out).exists():
+            self._run(out, self.grid, metric)
+        printed = timed(search("leaderboard", self.folder / out, "--metric", metric, "--format", "json")).stdout
+        return [(row["params"], row["score"], row["tied"]) for row in json.loads(printed)["candidates"]]
 
 
 def summary(results: list[dict[str, Any]]) -> str:
-    frame = pd.DataFrame(results).drop(columns="ranking", errors="ignore").set_index(["table", "rows", "grid", "tool"])
-    if "seconds" in frame:
-        slow = frame.seconds.where(frame.index.get_level_values("tool") == "gridsearchcv")
-        frame["sooner"] = slow.groupby(level=["table", "rows", "grid"]).transform("max") / frame.seconds
+    frame = pd.DataFrame(results).set_index(["case", "rows", "tool"]).sort_index()
+    slow = frame.seconds.where(frame.index.get_level_values("tool") == "gridsearchcv")
+    frame["sooner"] = slow.groupby(level=["case", "rows"]).transform("max") / frame.seconds
     return frame.round(4).to_string()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--tables", nargs="+", default=TABLES)
-    parser.add_argument("--families", nargs="+", choices=GRIDS, default=["lightgbm", "xgboost", "forest"])
-    parser.add_argument("--rows", type=int, help="cut each table to this many")
-    parser.add_argument("--replay", action="store_true")
-    parser.add_argument("--results", type=Path, help="default: racing.jsonl or racing-replay.jsonl")
-    parser.add_argument("--peer", nargs=2, help=argparse.SUPPRESS)
+    parser.add_argument("folder", type=Path, help="keeps the tables and the runs")
+    parser.add_argument("--cases", nargs="+", metavar="TABLE:FAMILY", default=CASES)
+    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=TOOLS)
+    parser.add_argument("--rows", type=int, default=ROWS, help="cut each table to this many")
+    parser.add_argument("--results", type=Path, default=RESULTS)
     arguments = parser.parse_args()
-    if arguments.peer:
-        print(json.dumps(run_peer(arguments.peer[0], arguments.families[0], Path(arguments.peer[1]))))
-        return
-    path = arguments.results or RESULTS / f"racing{'-replay' * arguments.replay}.jsonl"
-    path.parent.mkdir(exist_ok=True)
-    results = saved_results(path)
-    for table in arguments.tables:
-        for name in arguments.families:
-            case = {"table": table, "rows": arguments.rows or "all", "grid": name}
-            known = {row["tool"]: row for row in results if case.items() <= row.items()}
-            with tempfile.TemporaryDirectory() as folder:
-                write_table(table, arguments.rows, Path(folder, "table.parquet"))
-                for found in (replays if arguments.replay else timings)(Path(folder), name, known):
-                    results.append(case | found)
-                    save_result(path, results[-1])
-    print(summary(results))
+    for name in arguments.cases:
+        table, family = name.split(":")
+        (folder := arguments.folder / f"{table}-{family}-{arguments.rows}").mkdir(parents=True, exist_ok=True)
+        write_table(table, arguments.rows, folder / "table.parquet")
+        for tool in arguments.tools:
+            key = {"case": name, "rows": arguments.rows, "tool": tool}
+            if not any(key.items() <= row.items() for row in saved_results(arguments.results)):
+                save_result(arguments.results, key | Case(folder, family).measure(tool))
+    print(summary(saved_results(arguments.results)))
 
 
 if __name__ == "__main__":

@@ -57,6 +57,8 @@ class Family:
     default_stop: int = 1
     rate: str | None = None
     """A booster's parameter that makes up for fewer stops."""
+    averages: bool = False
+    """Whether its stops count trees that are averaged, as in a forest."""
     together: tuple[str, ...] = ()
     """Recipes that differ only in these go to one worker, whose learner shares work between them."""
 

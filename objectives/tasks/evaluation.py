@@ -14,6 +14,7 @@ from objectives.table.table import Table
 from objectives.targets import Targets
 from objectives.tasks.evidence import fold_evidence, race_order
 from objectives.tasks.fitting import Fitter
+from objectives.tasks.pruning import Pruning, with_checkpoints
 from objectives.tasks.stopping import EarlyStopping
 from objectives.tasks.unit import (
     Answer,
@@ -22,6 +23,7 @@ from objectives.tasks.unit import (
     FinalFit,
     FoldFit,
     FoldPredictions,
+    PruningFit,
     RaceFit,
     Record,
     Request,
@@ -61,6 +63,8 @@ class Evaluator:
                 return list(map(self.records, task.requests, self._fit(task)))
             case EarlyStoppingFit():
                 return [self._with_evidence(self._fit_until_stopped(task))]
+            case PruningFit():
+                return list(map(self._with_evidence, self._fit_until_pruned(task)))
             case RaceFit():
                 return list(map(self._with_evidence, self._fit(task)))
             case FoldFit():
@@ -97,6 +101,14 @@ class Evaluator:
             most = max(LEAST_CHECKPOINTS, MOST_CHECKPOINT_CELLS // math.prod(targets.shape))
             fitted.keep({stopping.best_stop, *stopping.useful_stops[-most:]})
         return fitted
+
+    def _fit_until_pruned(self, task: PruningFit) -> list[FoldPredictions]:
+        [split], family = task.splits, self.families[task.requests[0].recipe.family]
+        pruning = Pruning(self.metric, self.table.targets, split, family, task.to_beat)
+        found = self.fitter.on_splits(list(map(with_checkpoints, task.requests)), [split], task.threads, pruning.go_on)
+        for request, fitted in zip(task.requests, found, strict=True):
+            fitted.keep([stop for stop in fitted.stops if stop in request.candidates])
+        return found
 
     def _with_evidence(self, fitted: FoldPredictions) -> FoldPredictions:
         try:

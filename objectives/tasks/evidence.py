@@ -14,6 +14,9 @@ from objectives.tasks.unit import Evidence, Record
 
 BLOCKS = 10
 """Enough to estimate the noise of a difference, while each block of a small fold still holds every class."""
+STANDARD_ERRORS = 1.0
+"""A candidate is dropped this far behind. One that would clearly win on five folds is so far behind on the first
+about one time in fifty."""
 
 
 def race_order(targets: Targets) -> list[int]:
@@ -55,6 +58,14 @@ def fold_evidence(
     own = values if steering is metric else np.nan_to_num(metric.sign * metric.measure(whole).score)
     blocks = steering.sign * steering.measure(in_blocks).by_fold.T
     return {stop: Evidence(*parts) for stop, *parts in zip(scores, values, blocks, own, strict=True)}
+
+
+def is_behind(own: Evidence, best: Evidence) -> bool:
+    """Both were scored on the same blocks of rows, so the spread of their differences gives the noise."""
+    differences = (best.blocks - own.blocks)[~np.isnan(best.blocks - own.blocks)]
+    if len(differences) < 2 or own.score > best.score:
+        return False
+    return bool(best.steering - own.steering > STANDARD_ERRORS * differences.std(ddof=1) / np.sqrt(len(differences)))
 
 
 def blocks_of(targets: Targets, rows: np.ndarray) -> np.ndarray:

@@ -24,11 +24,17 @@ from spaces.family import PREPARE_CHOICES, Family
 GoOn = Callable[[Prepared, Fit], bool]
 
 
+def to_the_last_stop(prepared: Prepared, fit: Fit) -> bool:
+    return True
+
+
 class Fitter:
     def __init__(self, table: Table, seed: int, families: Mapping[str, Family], objects: Mapping[str, object]) -> None:
         self.folds, self.seed, self.families, self.objects = Folds(table, seed), seed, families, objects
 
-    def on_splits(self, requests: Sequence[Request], splits: Sequence[int], threads: int = 1) -> list[FoldPredictions]:
+    def on_splits(
+        self, requests: Sequence[Request], splits: Sequence[int], threads: int = 1, go_on: GoOn = to_the_last_stop
+    ) -> list[FoldPredictions]:
         """Fold by fold, so that a large table's folds are never all in memory."""
         found = [FoldPredictions() for _ in requests]
         by_family: dict[str, list[tuple[Request, FoldPredictions]]] = defaultdict(list)
@@ -36,7 +42,7 @@ class Fitter:
             by_family[request.recipe.family].append((request, fitted))
         for pairs in by_family.values():
             for split in splits:
-                self._on_split(pairs, split, threads)
+                self._on_split(pairs, split, threads, go_on)
         return found
 
     def until_stopped(
@@ -67,7 +73,7 @@ class Fitter:
         pairs: list[tuple[Request, FoldPredictions]],
         split: int,
         threads: int,
-        go_on: GoOn = lambda prepared, fit: True,
+        go_on: GoOn,
         save_to: Path | None = None,
     ) -> None:
         """The requests are of one family. Each one's predictions are joined to those beside it."""

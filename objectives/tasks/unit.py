@@ -12,6 +12,8 @@ from objectives.model.member import Trained
 from spaces.candidate import Candidate
 
 Status = Literal["finished", "dropped", "failed"]
+PRUNED = "Behind with fewer trees, and gaining too slowly to catch up."
+"""The cause of a candidate that a race dropped before it had all its trees on any fold."""
 
 
 @dataclass(frozen=True)
@@ -131,6 +133,13 @@ class EarlyStoppingFit(RaceFit):
 
     seconds: float = math.inf
     """The fit ends at the last stop that it can reach in this time."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PruningFit(RaceFit):
+    """The first fold of a grid's recipes of trees. Stops that could not catch up with the leader are not reached."""
+
+    to_beat: Evidence
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,11 +11,11 @@ from sklearn.utils.multiclass import type_of_target
 from objectives.sklearn.base import Indexable
 from objectives.sklearn.groups import Group
 from objectives.targets import Targets
-from objectives.tasks.evidence import blocks_of
+from objectives.tasks.evidence import blocks_of, is_behind
 from objectives.tasks.unit import Evidence
 from search.cv.remote import Part
 from search.cv.work import Ledger
-from search.strategies.standings import is_behind, next_step
+from search.strategies.standings import next_step
 
 GROUPS_A_HEAT = 16
 """Under a time limit the race runs in heats, so that some candidates have finished whenever it ends."""

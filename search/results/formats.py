@@ -18,10 +18,14 @@ SHORT_ID = 8
 """A terminal shows this much of an id, as `--model` takes any unique start of one."""
 
 
+def _count(folds: int | None) -> str:
+    return "" if folds is None else str(folds)
+
+
 def _dropped_tables(board: Leaderboard, top: int | None) -> list[list[list[str]]]:
     """Dropped candidates are listed only where all are asked for."""
     rows = [
-        [one["id"], one["family"], str(one["folds_fitted"] or ""), one["cause"] or "", parameters(one["params"])]
+        [one["id"], one["family"], _count(one["folds_fitted"]), one["cause"] or "", parameters(one["params"])]
         for one in (board.dropped if top is None else ())
     ]
     return [[["dropped", "family", "folds fitted", "why", "parameters"], *rows]] if rows else []

@@ -14,7 +14,7 @@ from objectives.metrics.own import Own
 from objectives.metrics.safe_cut import safe_cut
 from objectives.metrics.scoring import Score, score_all
 from objectives.model.model import Ensemble
-from objectives.tasks.unit import Record
+from objectives.tasks.unit import PRUNED, Record
 from search.results.baseline import no_skill
 from search.results.blend import blend_of_run
 from search.results.entries import (
@@ -309,7 +309,7 @@ def _dropped(results: Results) -> list[DroppedCandidate]:
             "id": record.candidate.id,
             "family": record.candidate.family,
             "params": record.candidate.params,
-            "folds_fitted": len(record.splits) or None,
+            "folds_fitted": 0 if record.cause == PRUNED else len(record.splits) or None,
             "cause": record.cause,
         }
         for record in records

@@ -10,12 +10,14 @@ from objectives.model.member import Trained
 from objectives.tasks.evaluation import unscored_record
 from objectives.tasks.evidence import fold_evidence, race_order
 from objectives.tasks.unit import (
+    PRUNED,
     Answer,
     CrossValidation,
     EarlyStoppingFit,
     FinalFit,
     FoldFit,
     FoldPredictions,
+    PruningFit,
     RaceFit,
     Record,
     Request,
@@ -110,6 +112,8 @@ class Race:
                 fitting = max((fit for by_stop in own.seconds.values() for fit in by_stop.values()), default=0.0)
                 self.costs.observe_preparing(request.recipe.family, seconds - fitting)
             entry.fitted.join(own)
+            if isinstance(task, PruningFit) and not own.failure and not self._drop_unreached(entry):
+                continue
             if entry.wanted <= entry.fitted.scores.keys():
                 following += self._advance(entry, may_postpone=not self.rules.adaptive)
         return following
@@ -168,11 +172,16 @@ class Race:
     def _first_task(self, entries: Sequence[Entry], seconds_a_fit: float) -> Task:
         requests, first = tuple(entry.request for entry in entries), tuple(self.order[:1])
         is_one_model = len(self.order) == 1 and self.rules.adaptive and len(requests[0].stops) == 1
+        family, leader = entries[0].space.family, self.standings.best_on.get(1)
         task: CrossValidation | FoldFit
         if requests[0].stops_early or is_one_model:
             task = EarlyStoppingFit(requests, first, seconds=seconds_a_fit)
+        elif not self.rules.drops_losers:
+            task = CrossValidation(requests, tuple(self.order))
+        elif leader and not self.rules.adaptive and (family.rate or family.averages):
+            task = PruningFit(requests, first, to_beat=leader)
         else:
-            task = RaceFit(requests, first) if self.rules.drops_losers else CrossValidation(requests, tuple(self.order))
+            task = RaceFit(requests, first)
         for entry in entries:
             entry.wanted = set(task.splits)
         return task
@@ -201,12 +210,24 @@ class Race:
         survivors = self.standings.survivors(fitted, done)
         losers = [stop for stop in fitted.stops if stop not in survivors]
         records = self._unscored(entry, losers, f"Behind after {len(done)} of {len(self.order)} folds.")
-        if not survivors:
-            self._leave(entry, records + (failed(request, fitted.failure, but=losers) if fitted.failure else []))
+        if fitted.failure and not survivors:
+            records += failed(request, fitted.failure, but=losers)
+        fitted.keep(survivors)
+        return self._drop(entry, losers, records)
+
+    def _drop_unreached(self, entry: Entry) -> bool:
+        request = entry.request
+        stops = [stop for stop in request.stops if stop not in entry.fitted.stops]
+        records = [Record(request.candidates[stop], request.recipe.id, "dropped", cause=PRUNED) for stop in stops]
+        return self._drop(entry, stops, records)
+
+    def _drop(self, entry: Entry, stops: list[int], records: list[Record]) -> bool:
+        """Returns whether the entry has any stop left."""
+        if not entry.fitted.stops:
+            self._leave(entry, records)
             return False
         self._settle(records)
-        entry.request = request.only([stop for stop in request.stops if stop not in losers])
-        fitted.keep(survivors)
+        entry.request = entry.request.only([stop for stop in entry.request.stops if stop not in stops])
         return True
 
     def _unscored(self, entry: Entry, stops: list[int], cause: str) -> list[Record]:

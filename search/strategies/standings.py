@@ -6,27 +6,15 @@ import numpy as np
 
 from objectives.metrics.metric import Metric
 from objectives.targets import Targets
-from objectives.tasks.evidence import best_by_steering, steering_value
+from objectives.tasks.evidence import best_by_steering, is_behind, steering_value
 from objectives.tasks.unit import Evidence, FoldPredictions, Record
 from search.results.blend import MOST_MEMBERS
 from search.results.results import best_of
-
-STANDARD_ERRORS = 1.0
-"""A candidate is dropped this far behind. One that would clearly win on five folds is so far behind on the first
-about one time in fifty."""
 
 
 def evidence_on(fitted: FoldPredictions, splits: Sequence[int], stop: int) -> Evidence:
     steering, blocks, score = zip(*(fitted.evidence[split][stop] for split in splits), strict=True)
     return Evidence(float(np.mean(steering)), np.concatenate(blocks), float(np.mean(score)))
-
-
-def is_behind(own: Evidence, best: Evidence) -> bool:
-    """Both were scored on the same blocks of rows, so the spread of their differences gives the noise."""
-    differences = (best.blocks - own.blocks)[~np.isnan(best.blocks - own.blocks)]
-    if len(differences) < 2 or own.score > best.score:
-        return False
-    return bool(best.steering - own.steering > STANDARD_ERRORS * differences.std(ddof=1) / np.sqrt(len(differences)))
 
 
 def next_step(done: int, splits: int) -> int:

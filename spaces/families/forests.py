@@ -55,6 +55,7 @@ def _ensemble(name: str, learner: str, speed: float, spaces: dict) -> Family:
         monotone="monotonic_cst",
         stop="n_estimators",
         default_stop=100,
+        averages=True,
         together=("max_depth",),
         spaces=spaces,
     )

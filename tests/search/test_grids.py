@@ -12,6 +12,7 @@ from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier
 
 import search
+from objectives.tasks.unit import PRUNED
 from search.jobs.upload import Upload
 from search.observer import Observer
 from search.results.edges import edges
@@ -81,7 +82,7 @@ def seconds(result):
 def test_a_race_lists_its_dropped_and_a_grid_completes_them(run, whole, cli):
     race, _ = run(WIDER, strategy="race")
     dropped, exact = race.summary.dropped, {row.id: row.score for row in whole.summary.candidates}
-    assert dropped and {one["folds_fitted"] for one in dropped} <= {1, 2}
+    assert dropped and {one["folds_fitted"] for one in dropped} <= {0, 1, 2}
     assert {one["id"] for one in dropped} | set(race.leaderboard.id) == exact.keys()
     assert all(row.score == exact[row.id] for row in race.summary.candidates)
     assert dropped[0]["id"] in cli("leaderboard", race.folder, "--all").stdout
@@ -89,6 +90,30 @@ def test_a_race_lists_its_dropped_and_a_grid_completes_them(run, whole, cli):
     assert not completed.summary.dropped
     with pytest.raises(search.InputError, match="only between grid and race"):
         race.resume(strategy="auto", progress=False)
+
+
+@pytest.mark.parametrize(
+    ("family", "grid"),
+    [
+        ("lightgbm", {"n_estimators": [15, 80], "num_leaves": [2, 16, 24], "learning_rate": [0.1, 0.2, 0.3, 0.4]}),
+        ("xgboost", {"n_estimators": [15, 80], "max_depth": [1, 5], "learning_rate": [0.1, 0.2, 0.3, 0.4, 0.5]}),
+        ("extra-trees", {"n_estimators": [15, 80], "max_depth": [2, None], "min_samples_leaf": [1, 2, 3, 4, 90]}),
+    ],
+)
+def test_a_race_grows_no_trees_that_cannot_catch_up(run, family, grid):
+    space = search.Space(family, grid)
+    race, whole = run(space, strategy="race")[0], run(space)[0]
+    unreached = [one for one in race.summary.dropped if one["folds_fitted"] == 0]
+    assert unreached and {(one["params"]["n_estimators"], one["cause"]) for one in unreached} == {(80, PRUNED)}
+    assert len(race.summary.dropped) + len(race.summary.candidates) == space.size
+    assert (race.winner.id, race.winner.score) == (whole.winner.id, whole.winner.score)
+    assert scores(race.resume(strategy="grid", cpus=1, progress=False)) == scores(whole)
+
+
+def test_a_slow_learning_rate_that_wins_in_the_end_is_not_pruned(run):
+    quick, slow = {"n_estimators": 12, "learning_rate": 0.3}, {"n_estimators": 320, "learning_rate": 0.02}
+    spaces = [search.Space("lightgbm", grid | {"num_leaves": 16}) for grid in (quick, slow)]
+    assert run(spaces, strategy="race", metric="log_loss")[0].winner.params["n_estimators"] == 320
 
 
 def test_a_race_leaves_a_slow_blend_until_it_is_wanted(run, table, monkeypatch):
