@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TOOLS := chromium firefox-esr strace iproute2
 # uv installs in seconds what takes pip minutes. Compiled bytecode spares every worker a slow first import.
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt
 # This environment is ours alone, so it takes the much smaller CPU builds in place of the ordinary ones.
@@ -21,12 +22,12 @@ lint: .venv/installed-for-tests
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The tests drive a real browser, watch system calls and build small networks.
+# The tests drive real browsers, watch system calls and build small networks.
 tools:
-	@command -v chromium >/dev/null && command -v strace >/dev/null && command -v ip >/dev/null || { \
+	@{ command -v chromium && command -v firefox-esr && command -v strace && command -v ip; } >/dev/null || { \
 	  sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
-	  command -v apt-get >/dev/null && $$sudo apt-get update -qq && $$sudo apt-get install -y -qq chromium strace iproute2 >/dev/null; \
-	} || echo "Install chromium, strace and iproute2 to run the tests that need them."
+	  command -v apt-get >/dev/null && $$sudo apt-get update -qq && $$sudo apt-get install -y -qq $(TOOLS) >/dev/null; \
+	} || echo "Install $(TOOLS) to run the tests that need them."
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
