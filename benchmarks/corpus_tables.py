@@ -22,7 +22,8 @@ def split(name: str, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
     frame, has_classes = pd.read_parquet(CORPUS / f"{name}.parquet"), manifest().task[name] != "regression"
     labels = frame.pop("target")
     frame.columns = [f"x{position}" for position in range(frame.shape[1])]  # Some peers refuse some names.
-    frame["target"] = labels.value_counts().index.get_indexer(labels) if has_classes else labels.astype(float)
+    target = labels.value_counts().index.get_indexer(labels) if has_classes else labels.astype(float)
+    frame = frame.copy().assign(target=target)  # The copy joins a wide table's blocks, which pandas would warn of.
     parts = train_test_split(
         frame, test_size=HELD_OUT, stratify=frame.target if has_classes else None, random_state=seed
     )

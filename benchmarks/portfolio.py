@@ -4,7 +4,8 @@
     python -m benchmarks.portfolio DIR choose   replays blends of them in seconds, and rewrites spaces/portfolio.json
 
 A recipe is fitted on one split. Half of its held-out rows choose a blend's weights and the other half judge it. The
-portfolio takes, again and again, the recipe that lowers the judged error most for what it costs.
+portfolio takes, again and again, the recipe that lowers the judged error most for what it costs. There is an order
+for each task and size of table.
 """
 
 import argparse
@@ -31,7 +32,13 @@ SIZES = {"small": (5_000, 1.0), "large": (40_000, 2.0)}
 """The most rows of a table that are used, and the most seconds for one fit."""
 MOST_COLUMNS = 250
 BLEND_STEPS = 12
-LENGTH = 12
+MOST_GAIN = 0.15
+"""A cap keeps one lucky table from deciding."""
+OTHER_TASKS = 0.2
+"""A task has too few tables of its own, so those of the other tasks count too, with this weight."""
+FIRST_COST = 0.02
+"""The first recipe may have this much more error for each halving of its cost, since a short run may try no other."""
+LENGTH = 18
 """Later recipes add under 0.1%. After these, a family that has none yet gets its best."""
 
 
@@ -98,6 +105,7 @@ class Replay:
         self.place, errors = {id_: place for place, id_ in enumerate(ids)}, row_errors(table, ids)
         halves = [errors[:, start::2].reshape(len(ids), -1) for start in (0, 1)]
         self.products = [half @ half.T for half in halves]
+        self.task = table.task
         self.power = 0.5 if table.task == "regression" else 1.0
 
     def log_error(self, ids: list[str]) -> float:
@@ -112,42 +120,56 @@ class Replay:
         return self.power * np.log(total)
 
 
-def ordered(replays: list[Replay]) -> Iterator[tuple[Candidate, float]]:
-    """Each recipe, with the share by which it lowers the error. The first is the best alone on a typical table."""
+def ordered(replays: list[Replay], task: str) -> Iterator[tuple[Candidate, float]]:
+    """Each recipe, with the share by which it lowers the error. The first is a LightGBM, which suits any table."""
+    weights = np.array([1 if replay.task == task else OTHER_TASKS for replay in replays])
     waiting = [recipe for recipe in pool() if any(recipe.id in replay.place for replay in replays)]
-    costs = {one.id: np.mean([own.seconds[one.id] for own in replays if one.id in own.place]) for one in waiting}
-    everything = np.array([replay.log_error([one.id for one in waiting]) for replay in replays])
-    first = min(
-        (one for one in waiting if one.family == "lightgbm" and all(one.id in own.place for own in replays)),
-        key=lambda one: np.median([own.log_error([one.id]) for own in replays] - everything),
-    )
+
+    def mean_gain(before: list[str], after: list[str]) -> float:
+        gains = [replay.log_error(before) - replay.log_error(after) for replay in replays]
+        return np.average(np.clip(gains, -MOST_GAIN, MOST_GAIN), weights=weights)
+
+    def error_alone(recipe: Candidate) -> float:
+        return np.average([replay.log_error([recipe.id]) for replay in replays], weights=weights)
+
+    def cost(recipe: Candidate) -> float:
+        seconds = np.array([replay.seconds.get(recipe.id, np.nan) for replay in replays])
+        return np.average(seconds[seconds > 0], weights=weights[seconds > 0])
+
+    boosters = [one for one in waiting if one.family == "lightgbm" and all(one.id in own.place for own in replays)]
+    first = min(boosters, key=lambda one: error_alone(one) + FIRST_COST * np.log2(cost(one)))
     chosen, families = [first.id], {first.family}
     yield first, 0.0
     while waiting := [
         one for one in waiting if one.id not in chosen and (len(chosen) < LENGTH or one.family not in families)
     ]:
-        now = np.array([replay.log_error(chosen) for replay in replays])
-        # A cap keeps one lucky table from deciding.
-        gains = {
-            one.id: np.clip(now - [replay.log_error([*chosen, one.id]) for replay in replays], -0.1, 0.1).mean()
-            for one in waiting
-        }
-        best = max(waiting, key=lambda one: gains[one.id] / costs[one.id] ** 0.5)
+        gains = {one.id: mean_gain(chosen, [*chosen, one.id]) for one in waiting}
+        best = max(waiting, key=lambda one: gains[one.id] / cost(one) ** 0.5)
         chosen.append(best.id)
         families.add(best.family)
         yield best, gains[best.id]
 
 
-def choose(folder: Path) -> dict[str, list]:
-    portfolio = {}
+def choose(folder: Path) -> dict[str, list[Candidate]]:
+    orders = {}
     for size in SIZES:
         replays = [Replay(load(path)) for path in sorted((folder / size).iterdir())]
-        print(f"{size}: {len(replays)} tables")
-        portfolio[size] = []
-        for recipe, gain in ordered(replays):
-            print(f"  {gain:7.2%} {recipe.family} {recipe.params}")
-            portfolio[size].append([recipe.family, recipe.params])
-    return portfolio
+        for task in METRICS:
+            print(f"{size} {task}: {sum(replay.task == task for replay in replays)} of {len(replays)} tables")
+            orders[f"{size} {task}"] = order = []
+            for recipe, gain in ordered(replays, task):
+                print(f"  {gain:7.2%} {recipe.family} {recipe.params}")
+                order.append(recipe)
+    return orders
+
+
+def write_portfolio(orders: dict[str, list[Candidate]]) -> None:
+    """Each recipe is written once, and an order lists positions."""
+    recipes = {recipe.id: [recipe.family, recipe.params] for order in orders.values() for recipe in order}
+    positions = {name: [list(recipes).index(recipe.id) for recipe in order] for name, order in orders.items()}
+    recipe_lines = ",\n".join(f"  {json.dumps(recipe)}" for recipe in recipes.values())
+    order_lines = ",\n".join(f'  "{name}": {order}' for name, order in positions.items())
+    FILE.write_text(f'{{\n "recipes": [\n{recipe_lines}\n ],\n "orders": {{\n{order_lines}\n }}\n}}\n')
 
 
 def main() -> None:
@@ -158,11 +180,7 @@ def main() -> None:
     parser.add_argument("--tables", type=int, help="of each size (default: all)")
     arguments = parser.parse_args()
     if arguments.step == "choose":
-        lists = (
-            f' "{size}": [\n' + ",\n".join(f"  {json.dumps(recipe)}" for recipe in recipes) + "\n ]"
-            for size, recipes in choose(arguments.folder).items()
-        )
-        FILE.write_text("{\n" + ",\n".join(lists) + "\n}\n")
+        write_portfolio(choose(arguments.folder))
         return
     for size in arguments.sizes:
         for name in tables(size)[: arguments.tables]:

@@ -68,6 +68,8 @@ class Family:
     """False if missing numbers must be imputed for it."""
     takes_categories: bool = False
     """True if its library splits on categories; otherwise encode = "native" means one-hot."""
+    for_categories: tuple[str, ...] = ()
+    """These parameters change nothing in a table without categories, so their ranges are not searched there."""
 
     spaces: Mapping[str, Params] = field(default_factory=dict)
     """Its built-in spaces by name, with parameters as in a TOML file. The one under its own name has ranges."""

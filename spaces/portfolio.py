@@ -16,16 +16,17 @@ LARGE_ROWS = 10_000
 """Above this, only the first few recipes are tried in a minute, and larger trees pay, so the order differs."""
 
 
-def portfolio(rows: int) -> list[Candidate]:
-    recipes = json.loads(FILE.read_bytes())["large" if rows > LARGE_ROWS else "small"]
-    return [Candidate(family, params) for family, params in recipes]
+def portfolio(task: str, rows: int) -> list[Candidate]:
+    learnt = json.loads(FILE.read_bytes())
+    order = learnt["orders"][f"{'large' if rows > LARGE_ROWS else 'small'} {task}"]
+    return [Candidate(*learnt["recipes"][position]) for position in order]
 
 
-def starts(spaces: Sequence[Space], rows: int = 0) -> list[tuple[Space, Candidate]]:
+def starts(spaces: Sequence[Space], task: str, rows: int) -> list[tuple[Space, Candidate]]:
     """The portfolio's recipes that lie inside these spaces, in its order."""
     within = (
         (space, _within(space, recipe.params))
-        for recipe in portfolio(rows)
+        for recipe in portfolio(task, rows)
         for space in spaces
         if space.family.name == recipe.family
     )

@@ -50,7 +50,7 @@ class Own(Metric):
         return Measured.mean_of(np.array(by_fold))
 
     def resample(self, sample: Sample, draws: Draws) -> Resampled:
-        raise TypeError("An own metric is resampled from its stored scores by fold.")
+        raise TypeError("Your own metric is resampled from its stored scores by fold.")
 
     def check_direction(self, truth: Sample) -> None:
         """Refuse to rank the worst model first. The scores of `truth` are the right answers."""

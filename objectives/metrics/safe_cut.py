@@ -42,7 +42,7 @@ def too_few_rows(metric: Metric, y: np.ndarray, weights: np.ndarray | None = Non
     effective = "" if weights is None else "effective "
     needed = f" It takes at least {math.ceil(1 / share) - 1:,}." if share else ""
     return (
-        f"{rows:,} {effective}{noun} rows are too few for {metric.name}: the score hangs on a single one, "
+        f"{rows:,} {effective}{noun} rows are too few for {metric.name}: the score depends on a single one, "
         f"and the most that a decision threshold can promise on new rows is {promise}.{needed}"
     )
 

@@ -42,7 +42,7 @@ def unpack(archive: Path, folder: Path) -> None:
                         f"The job's archive holds {member.filename!r}, which no run does. It was not opened."
                     )
             if sum(member.file_size for member in packed.infolist()) > archive.stat().st_size:
-                raise RunError("The job's archive would swell when opened, which no run's does. It was not opened.")
+                raise RunError("The job's archive unpacks to far more than a run's does. It was not opened.")
             packed.extractall(folder)  # it makes plain files only, never links
     except zipfile.BadZipFile as error:
         raise RunError(f"The job's archive arrived damaged ({error}). Fetch it again.") from None

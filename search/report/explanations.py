@@ -42,7 +42,9 @@ class RowExplainer(Protocol):
 class SavedModel:
     def __init__(self, explainer: Explainer, examples: Examples) -> None:
         self.explainer, self.examples, self.in_log_odds = explainer, examples, explainer.in_log_odds
-        source = "The library's own SHAP values" if explainer.is_own else "SHAP values estimated by random walks"
+        source = (
+            "The library's own SHAP values" if explainer.is_own else "SHAP values estimated from sampled permutations"
+        )
         self.method = f"{source}, for the saved model"
 
     def __call__(self, positions: np.ndarray) -> np.ndarray:

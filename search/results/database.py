@@ -137,7 +137,7 @@ class Writer:
                 self._connection.rollback()
             raise RunError(
                 f"Cannot write {self.path}: {cause}. What was stored is whole. "
-                f"Put that right, then go on with: python -m search resume {self.path.parent}"
+                f"Fix that, then go on with: python -m search resume {self.path.parent}"
             ) from None
         except sqlite3.DatabaseError as error:
             raise damaged(self.path, error) from None

@@ -14,7 +14,7 @@ from objectives.prepare.training import INNER_FOLDS, Training, evenly
 from objectives.table.table import Table
 from search.running.own_columns import with_own_columns
 from spaces.space import Space
-from spaces.values import Choice
+from spaces.values import Choice, Range
 
 SAMPLE_CELLS = 200_000
 SAMPLE_ROWS = (500, 5000)
@@ -26,10 +26,17 @@ def adapt_spaces(spaces: Sequence[Space], table: Table, metric: Metric) -> list[
         _with_objective(space, table, metric) if "auto" in space.params.get("objective", ()) else space
         for space in spaces
     ]
-    spaces = [with_own_columns(space, table) for space in spaces]
+    spaces = [_without_idle_ranges(with_own_columns(space, table), table) for space in spaces]
     is_open = ["auto" in space.params.get("log_target", ()) for space in spaces]
     values = _log_target_values(table, metric) if any(is_open) else ()
     return [_with_log_target(space, values) if open_ else space for space, open_ in zip(spaces, is_open, strict=True)]
+
+
+def _without_idle_ranges(space: Space, table: Table) -> Space:
+    for name in () if any(table.schema.levels) else space.family.for_categories:
+        if isinstance(space.params.get(name), Range):
+            space = space.with_values(name, None)
+    return space
 
 
 def _with_objective(space: Space, table: Table, metric: Metric) -> Space:

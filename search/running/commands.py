@@ -142,8 +142,8 @@ def _search(
         setup.spaces, setup.metric, setup.table.targets, setup.costs(), setup.machine, options.fit_timeout
     )
     with Pool(setup.evaluator, setup.workers, early_modules(setup.fitted_spaces), local=not on_ray) as pool:
-        rows = len(setup.table.x)
-        strategy = build_strategy(options.strategy or "auto", setup.spaces, options.seed, options.candidates, rows)
+        name, task, rows = options.strategy or "auto", setup.table.targets.task, len(setup.table.x)
+        strategy = build_strategy(name, setup.spaces, options.seed, options.candidates, task, rows)
         strategy[0].put_first(earlier.leaders() if earlier else [])
         search, set_up_seconds = None, budget.elapsed()
         try:
@@ -222,8 +222,7 @@ def _disk_errors(path: Path) -> Iterator[None]:
     except OSError as error:
         then = f"go on with: python -m search resume {path}" if (path / MANIFEST).exists() else "run the command again."
         raise RunError(
-            f"Cannot write {error.filename or path}: {error.strerror}. What was stored is whole. "
-            f"Put that right, then {then}"
+            f"Cannot write {error.filename or path}: {error.strerror}. What was stored is whole. Fix that, then {then}"
         ) from None
 
 

@@ -39,14 +39,16 @@ class EarlierRun:
     def fact(self) -> str:
         if self.difference is None:
             finished = sum(record.status == "finished" for record in self._usable())
-            return f"From: {self.run.path} has finished {counted(finished, 'candidate')} of this search, taken over."
+            return (
+                f"From: {self.run.path} has finished {counted(finished, 'candidate')} of this search, which are reused."
+            )
         leaders = self.leaders()
         then = (
-            f"Its best go first ({counted(len(leaders), 'recipe')})"
+            f"Its best settings are tried first ({counted(len(leaders), 'recipe')})"
             if leaders
             else "None of its candidates is in these spaces"
         )
-        return f"From: {self.run.path} {self.difference}, so none of its results is taken over. {then}."
+        return f"From: {self.run.path} {self.difference}, so none of its results is reused. {then}."
 
     def leaders(self) -> list[tuple[Space, Candidate]]:
         """Return its best recipes, each with the space to try it in. Results that are taken over need no trying."""

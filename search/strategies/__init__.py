@@ -18,11 +18,14 @@ STRATEGIES = {
 
 
 def build_strategy(
-    name: str, spaces: Sequence[Space], seed: int, limit: int | None, rows: int = 0
+    name: str, spaces: Sequence[Space], seed: int, limit: int | None, task: str = "binary", rows: int = 0
 ) -> tuple[Strategy, Rules]:
-    """`limit` is how many candidates, or for an adaptive strategy recipes, the run should hold in all."""
+    """`limit` is how many candidates, or for an adaptive strategy recipes, the run should hold in all.
+
+    The table's `task` and `rows` decide which recipes an adaptive strategy starts from.
+    """
     builder, rules = STRATEGIES[name]
     strategy: Strategy = resolve_name(f"{__name__}.{builder}")(spaces, seed, limit or float("inf"))
     if rules.adaptive:
-        strategy.put_first(starts(spaces, rows))
+        strategy.put_first(starts(spaces, task, rows))
     return strategy, rules

@@ -26,6 +26,10 @@ class Account:
     since_gain: int = 0
     best: Record | None = None
 
+    @property
+    def is_tried(self) -> bool:
+        return bool(self.cost or self.running)
+
 
 class Allocation:
     def __init__(self, spaces: Sequence[Space], costs: Costs, budget: Budget, standings: Standings) -> None:
@@ -46,16 +50,14 @@ class Allocation:
             account = self.accounts[space]
             staleness = 1 + account.since_gain / (1 + len(space.params))
             cost = account.cost + (account.running + 1) * self._cost(space)
-            return bool(account.cost or account.running), cost * staleness**2 / weights[space]
+            return account.is_tried, cost * staleness**2 / weights[space]
 
         return sorted(self.accounts, key=turn)
 
     def can_afford(self, space: Space) -> bool:
         """The quickest booster always counts as affordable: even a few of its trees can beat every other family."""
         boosters = [self.effort.seconds_wanted(one) for one in self.accounts if one.family.rate]
-        warm_up = 0.0 if space.family.name in self.costs.mean else space.family.warm_up
-        wanted = self.effort.seconds_wanted(space) + warm_up / self.costs.fits_a_recipe
-        return wanted <= max(self.seconds_a_fit(), min(boosters, default=0.0))
+        return self._seconds_wanted(space) <= max(self.seconds_a_fit(), min(boosters, default=0.0))
 
     def seconds_a_fit(self) -> float:
         return self.budget.for_recipe() / self.costs.fits_a_recipe
@@ -82,6 +84,8 @@ class Allocation:
         needed = min(all_fits * self.costs.fits_a_recipe, self.budget.for_leader())
         if self.budget.for_search() > needed + min(self._cost(space), self.budget.for_recipe()):
             return None
+        if any(self._deserves_a_try(other, before=space) for other in self.accounts):
+            return None
         self.strengthened.add(_shape(space, stronger.recipe))
         return at_every_stop(space, stronger.recipe), seconds
 
@@ -100,6 +104,16 @@ class Allocation:
         account.best = best_by_steering(metric, (account.best, *records))
         if account.best:
             self.effort.learn(space, account.best)
+
+    def _deserves_a_try(self, space: Space, before: Space) -> bool:
+        """A family that is cheaper than the leader's may gain more in the time, as a network does with many classes."""
+        is_cheaper = self._seconds_wanted(space) < self._seconds_wanted(before)
+        return is_cheaper and not self.accounts[space].is_tried and self.can_afford(space)
+
+    def _seconds_wanted(self, space: Space) -> float:
+        """For one fit, with its part of the imports that the family still needs."""
+        warm_up = 0.0 if space.family.name in self.costs.mean else space.family.warm_up
+        return self.effort.seconds_wanted(space) + warm_up / self.costs.fits_a_recipe
 
     def _cost(self, space: Space) -> float:
         """Of one more recipe. With no time limit, recipes are counted, so that the search repeats exactly."""

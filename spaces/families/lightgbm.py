@@ -5,14 +5,13 @@ from spaces.family import Family, aliases_of, names
 from spaces.rules import checking, words
 from spaces.values import Range
 
-# LightGBM's own defaults cannot split on a category of under 100 rows. On the corpus's `learn` tables with
-# categories, these have 2% less error.
+# LightGBM's own defaults cannot split on a category of under 100 rows.
 CATEGORIES = {
-    "min_data_per_group": [20],
-    "max_cat_to_onehot": [8],
-    "max_cat_threshold": [8],
-    "cat_smooth": [30.0],
-    "cat_l2": [30.0],
+    "min_data_per_group": Range(2, 100, log=True),
+    "max_cat_to_onehot": Range(2, 64, log=True),
+    "max_cat_threshold": Range(4, 32, log=True),
+    "cat_smooth": Range(1, 100, log=True),
+    "cat_l2": Range(1, 100, log=True),
 }
 RANGES = {
     "n_estimators": Range(10, 4000, log=True),
@@ -109,6 +108,7 @@ FAMILIES = [
         default_stop=100,
         rate="learning_rate",
         takes_categories=True,
+        for_categories=tuple(CATEGORIES),
         spaces={"lightgbm": RANGES, "boosting-grid": GRID},
     )
 ]

@@ -233,7 +233,7 @@ class Run:
             world.spaces, world.metric, self.targets, world.costs(), Machine(world.workers, world.cpus)
         )
         history = History(self.records.values(), lambda id_: self.records[id_].predictions)
-        proposals = build_strategy(strategy, world.spaces, world.seed, limit, world.rows)
+        proposals = build_strategy(strategy, world.spaces, world.seed, limit, self.targets.task, world.rows)
         self.search = Search(context, proposals, history, self.budget, self.pool, self)
         self.is_complete = self.search.run()
         # A quick report takes half of the time that is set aside for it, and no report takes more than it is given.

@@ -46,7 +46,7 @@ def test_it_keeps_groups_whole(frame):
 @pytest.mark.parametrize("name", ["lightgbm", "xgboost", "extra-trees", "logistic"])
 def test_the_model_that_is_kept_is_the_one_that_was_scored(frame, tmp_path, name):
     setup = large(frame, load_spaces([name, "forest"]), drop="shop")
-    space, recipe = starts(setup.spaces[:1])[0]
+    space, recipe = starts(setup.spaces[:1], "binary", 0)[0]
     if space.family.rate:
         recipe = space.candidate({**recipe.params, "learning_rate": 0.9})
     requests = tuple(at_every_stop(space, recipe).requests)

@@ -24,9 +24,10 @@ def test_the_article_grid_has_972_distinct_candidates():
 
 @pytest.mark.parametrize("name", FAMILIES)
 @pytest.mark.parametrize("rows", [1_000, 1_000_000])
-def test_every_recipe_of_the_portfolio_lies_in_its_familys_ranges(name, rows):
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
+def test_every_recipe_of_the_portfolio_lies_in_its_familys_ranges(name, rows, task):
     (space,) = built_in()[name]
-    assert len(starts([space], rows)) == sum(recipe.family == name for recipe in portfolio(rows))
+    assert len(starts([space], task, rows)) == sum(recipe.family == name for recipe in portfolio(task, rows))
     assert not space.is_grid
 
 

@@ -33,7 +33,7 @@ def _moved_edges(before: np.ndarray, blocks: int, name: str) -> np.ndarray:
     while (latest := _latest_edges(before, blocks, least)) is None:
         if least == 1:
             raise InputError(
-                f"In the order of {name}, the rows cannot be cut into {blocks} blocks that each hold both classes. "
+                f"In the order of {name}, the rows cannot be divided into {blocks} blocks that each hold both classes. "
                 "Lower --folds, or check that the column is a time."
             )
         least //= 2

@@ -24,7 +24,9 @@ MOST_SUSPECTS = 2
 LEAST_RATIO_OF_COPIES = 1.25
 LEAST_RATIO_IN_DOUBT = 2.5
 """Where shuffled folds are probably meant, a second figure is given only if the error would grow this many times."""
-INDEPENDENT = Plan(Split("shuffled", None, "no time order, subjects or copies were found to flatter shuffled folds"))
+INDEPENDENT = Plan(
+    Split("shuffled", None, "no time order, subjects or copies were found that would leak across shuffled folds")
+)
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Finding:
     """The new rows that shuffled folds stand for. None if they cannot be meant."""
 
     def taken(self) -> Plan:
-        why = f"{self.strict.split.why}, which would flatter shuffled folds"
+        why = f"{self.strict.split.why}, which would make shuffled folds score too well"
         split = replace(self.strict.split, why=why, other=self.shuffled_rows)
         return replace(self.strict, split=split, comparison=self.measured.comparison if split.other else None)
 
@@ -62,7 +64,7 @@ def choose_plans(
     worst = max(findings, key=lambda finding: (finding.likely, finding.measured.ratio))
     split = worst.strict.split
     if worst.likely:
-        because = f"the table cannot be cut into {columns.options.fold_count} {split.kind} folds"
+        because = f"the table cannot be divided into {columns.options.fold_count} {split.kind} folds"
         return [worst.taken(), worst.passed_over(because, "Fewer --folds may allow it")]
     option = "--order-by" if split.kind == "ordered" else "--group"
     option += " a column of times" if split.column is None else f" {quoted(split.column)}"
