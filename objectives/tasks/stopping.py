@@ -15,8 +15,9 @@ from objectives.tasks.folds import Prepared
 
 PATIENCE = 2
 """Checkpoints without a gain. Each is further than the last, so two of them double the fit."""
-LEAST_PATIENCE = 10
-"""Trees or epochs without a gain. The first few checkpoints are too close together to show a trend."""
+LEAST_PATIENCE, LEAST_PATIENCE_IF_LARGE, LARGE_ROWS = 10, 4, 4000
+"""Trees or epochs without a gain. The first few checkpoints are too close together to show a trend, though less so
+where a fold has many rows, which make its scores smooth and its epochs long."""
 FEW_ROWS = 20
 """With fewer rows outside its commonest class, a fold's best stop is mostly luck. The fit then gets twice the
 patience, and the other folds judge every stop."""
@@ -41,6 +42,7 @@ class EarlyStopping:
         self.weights, self.columns = targets.weighing(targets.held_rows[split])
         self.has_classes, y = bool(targets.classes), targets.y[targets.held_rows[split]]
         self.is_noisy = len(y) - (np.bincount(y.astype(int)).max() if self.has_classes else 0) < FEW_ROWS
+        self.least_patience = LEAST_PATIENCE_IF_LARGE if len(y) >= LARGE_ROWS else LEAST_PATIENCE
         self.seconds, self.counted_from = seconds, time.perf_counter() + warm_up
         self.stops: list[int] = []
         self.curves: tuple[list[float], list[float]] = ([], [])
@@ -55,7 +57,7 @@ class EarlyStopping:
         fit.best_stop = self.best_stop
         gained = max(map(_last_gain, self.curves))
         patience = 2 * PATIENCE if self.is_noisy else PATIENCE
-        if len(self.stops) - 1 - gained >= patience and stop - self.stops[gained] >= LEAST_PATIENCE:
+        if len(self.stops) - 1 - gained >= patience and stop - self.stops[gained] >= self.least_patience:
             return False
         following = fit.stops[min(len(self.stops), len(fit.stops) - 1)]
         preparing = max(0.0, fit.started - self.counted_from)

@@ -242,7 +242,8 @@ def _why_nothing_finished(setup: Setup, search: Search, board: Leaderboard, set_
         return f"No candidate finished. Those that were tried failed:\n{causes}"
     costs, seconds = search.context.costs, search.budget.seconds
     cheapest = min(
-        costs.of_default_fit(name) * (costs.splits + 2) + costs.of_preparing(name) for name in costs.families
+        costs.of_default_fit(name) * (costs.splits + 2) + costs.of_preparing(name) + family.warm_up
+        for name, family in costs.families.items()
     )
     starting = set_up_seconds + (RAY_ABOVE_SECONDS if setup.options.backend == "ray" else 0)
     needed = math.ceil(2 * max(seconds, starting + cheapest))

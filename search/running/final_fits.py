@@ -41,26 +41,32 @@ class FinalFits:
                 needed.append(record)
         return self._seconds(needed)
 
-    def blend_limits(self, winner: Record) -> BlendLimits:
-        seconds, free = self.budget.for_final_fits(), sorted({winner.candidate.id, *self.models})
+    def blend_limits(self, winner: Record, members: Sequence[Record]) -> BlendLimits:
+        """`members` are those that the blend is likely to have."""
+        free = sorted({winner.candidate.id, *self.models})
+        unfitted = [record for record in (winner, *members) if record.candidate.id not in self.models]
+        seconds = max(0.0, self.budget.for_final_fits() - self.costs.of_warming_up(unfitted))
         for_winner = 0.0 if winner.candidate.id in self.models else self.costs.of_final_fit(winner)
         preparing = {name: self.costs.of_preparing(name) for name in self.costs.families}
         return BlendLimits(max(0.0, max(seconds, for_winner) * self.workers - for_winner), free, seconds, preparing)
 
     def add(self, records: Sequence[Record]) -> None:
-        """The slowest go first. Those that have a held-out model are refitted only if there is time for it."""
-        new = [record for record in records if record.candidate.id not in self.asked]
-        chosen = [record for record in new if record.candidate.id not in self.held_out_models]
-        for record in new:
-            is_optional = record.candidate.id in self.held_out_models
-            if is_optional and self._seconds([*chosen, record]) <= self.budget.for_final_fits():
-                chosen.append(record)
-        for record in sorted(chosen, key=self.costs.of_final_fit, reverse=True):
+        """Those with no model go first, from the slowest. The others keep their order, since some may be left out."""
+        new = {record.candidate.id: record for record in records if record.candidate.id not in self.asked}.values()
+        needed = [record for record in new if record.candidate.id not in self.held_out_models]
+        optional = [record for record in new if record.candidate.id in self.held_out_models]
+        for record in (*sorted(needed, key=self.costs.of_final_fit, reverse=True), *optional):
             self.asked.add(record.candidate.id)
             self.waiting.append(FinalFit(record.candidate, seconds=self.costs.of_final_fit(record)))
 
     def next_task(self) -> Task | None:
-        return self.waiting.popleft() if self.waiting else None
+        """One that has a held-out model is refitted only if there is still time for it."""
+        while self.waiting:
+            task = self.waiting.popleft()
+            if task.candidate.id not in self.held_out_models or task.seconds <= self.budget.for_final_fits():
+                return task
+            self.asked.remove(task.candidate.id)
+        return None
 
     def answered(self, task: Task, answer: Answer, worker: str, seconds: float) -> list[Task]:
         if isinstance(answer, Trained):
@@ -74,5 +80,6 @@ class FinalFits:
         self.causes[task.candidate.id] = cause
 
     def _seconds(self, records: Sequence[Record]) -> float:
+        """A worker that is busy when the search ends is killed, so the warm-up may have to be repeated."""
         each = [self.costs.of_final_fit(record) for record in records]
-        return max(*each, sum(each) / self.workers) if each else 0.0
+        return max(*each, sum(each) / self.workers) + self.costs.of_warming_up(records) if each else 0.0

@@ -62,6 +62,10 @@ class Budget:
     def time_needed_for(self, recipe_seconds: float) -> float:
         return recipe_seconds / RECIPE_SHARE
 
+    def affords_warm_up(self, seconds: float) -> bool:
+        """A slow import is paid for once, and is worth it if it leaves more time than it takes."""
+        return 2 * seconds <= max(0.0, self.for_search())
+
     def affords_at_all(self, recipe_seconds: float) -> bool:
         return recipe_seconds <= LEADER_SHARE * self.seconds
 

@@ -1,7 +1,7 @@
 """What fits cost: each family's declared guess at first, and then what has been measured."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from objectives.tasks.folds import CACHE_BYTES, bytes_needed
@@ -32,7 +32,7 @@ class Costs:
     slowdown: dict[str, float] = field(default_factory=dict)
     """The measured cost of a fit, over the guess for the same stops and rows."""
     preparing: dict[str, float] = field(default_factory=dict)
-    """The longest that a worker has needed before it could begin a fit."""
+    """The longest that a worker has needed before it could begin a fit, apart from its family's warm-up."""
     observed: Counter[str] = field(default_factory=Counter)
 
     def guess(self, name: str, row_share: float = 1) -> float:
@@ -70,8 +70,11 @@ class Costs:
         return fits * len(task.splits) + sum(self.families[name].warm_up for name in set(names))
 
     def of_preparing(self, name: str) -> float:
-        guess = SECONDS_A_CELL * self.rows * self.columns + self.families[name].warm_up
-        return self.preparing.get(name, guess)
+        return self.preparing.get(name, SECONDS_A_CELL * self.rows * self.columns)
+
+    def of_warming_up(self, records: Iterable[Record]) -> float:
+        """What a new worker pays once, before it can fit all of these."""
+        return sum(self.families[name].warm_up for name in {record.candidate.family for record in records})
 
     def of_final_fit(self, record: Record) -> float:
         return record.seconds / self.splits * self.final_fit_share + self.of_preparing(record.candidate.family)
@@ -85,7 +88,7 @@ class Costs:
             self.longest[name] = max(self.longest.get(name, 0.0), a_fit)
 
     def observe_preparing(self, name: str, seconds: float) -> None:
-        self.preparing[name] = max(self.preparing.get(name, 0.0), seconds)
+        self.preparing[name] = max(self.preparing.get(name, 0.0), seconds - self.families[name].warm_up)
 
     def observe_record(self, record: Record) -> None:
         name, params = record.candidate.family, record.candidate.params

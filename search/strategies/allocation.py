@@ -57,7 +57,8 @@ class Allocation:
     def can_afford(self, space: Space) -> bool:
         """The quickest booster always counts as affordable: even a few of its trees can beat every other family."""
         boosters = [self.effort.seconds_wanted(one) for one in self.accounts if one.family.rate]
-        return self._seconds_wanted(space) <= max(self.seconds_a_fit(), min(boosters, default=0.0))
+        is_quick = self.effort.seconds_wanted(space) <= max(self.seconds_a_fit(), min(boosters, default=0.0))
+        return is_quick and (space.family.name in self.costs.mean or self.budget.affords_warm_up(space.family.warm_up))
 
     def seconds_a_fit(self) -> float:
         return self.budget.for_recipe() / self.costs.fits_a_recipe
@@ -80,7 +81,7 @@ class Allocation:
         if not due:
             return None
         space, stronger = due[0]
-        all_fits = max(stronger.seconds, sum(one.seconds for _, one in due[: workers + 1]) / workers)
+        all_fits = max(stronger.seconds, sum(one.seconds for _, one in due[:workers]) / workers)
         needed = min(all_fits * self.costs.fits_a_recipe, self.budget.for_leader())
         if self.budget.for_search() > needed + min(self._cost(space), self.budget.for_recipe()):
             return None
@@ -107,13 +108,8 @@ class Allocation:
 
     def _deserves_a_try(self, space: Space, before: Space) -> bool:
         """A family that is cheaper than the leader's may gain more in the time, as a network does with many classes."""
-        is_cheaper = self._seconds_wanted(space) < self._seconds_wanted(before)
+        is_cheaper = self.effort.seconds_wanted(space) < self.effort.seconds_wanted(before)
         return is_cheaper and not self.accounts[space].is_tried and self.can_afford(space)
-
-    def _seconds_wanted(self, space: Space) -> float:
-        """For one fit, with its part of the imports that the family still needs."""
-        warm_up = 0.0 if space.family.name in self.costs.mean else space.family.warm_up
-        return self.effort.seconds_wanted(space) + warm_up / self.costs.fits_a_recipe
 
     def _cost(self, space: Space) -> float:
         """Of one more recipe. With no time limit, recipes are counted, so that the search repeats exactly."""

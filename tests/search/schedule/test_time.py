@@ -4,7 +4,12 @@ from random import Random
 
 import pytest
 
+from objectives.model.member import Trained
+from objectives.tasks.unit import Record
+from search.running.final_fits import FinalFits
+from search.schedule.budget import Budget
 from search.strategies import tpe
+from spaces.candidate import Candidate
 from spaces.loading import load_spaces
 from tests.search.simulator import Run, World
 
@@ -78,3 +83,20 @@ def test_a_resumed_run_learns_from_every_stored_recipe_and_fits_nothing_twice(sp
     assert {record.recipe for record in first.records.values()} <= resumed.search.race.allocation.homes.keys()
     assert max((first.pool.fits.fitted + resumed.pool.fits.fitted).values()) == 1
     assert resumed.finished[0].score.value <= 1.05 * Run(world, "auto", 80).finished[0].score.value
+
+
+def test_with_many_classes_a_short_run_tries_the_cheaper_families_before_a_longer_booster():
+    run = Run(World(rows=10_000, classes=20, workers=1), "auto", 20)
+    first_fits = [task.requests[0].recipe.family for task in run.pool.sent if getattr(task, "splits", ()) == (0,)]
+    assert first_fits[:3] == ["lightgbm", "logistic", "mlp"]
+
+
+def test_models_of_a_single_split_are_refitted_only_while_there_is_time():
+    now, world = [45.0], World(splits=1)
+    records = [Record(Candidate("lightgbm", {"num_leaves": leaves}), "", "finished", seconds=8) for leaves in (4, 8)]
+    held_out = {record.candidate.id: Trained(record.candidate, {}) for record in records}
+    fits = FinalFits(world.costs(), Budget(60, 0.0, lambda: now[0]), 1, held_out)
+    fits.add(records)
+    now[0] += fits.next_task().seconds
+    assert fits.next_task() is None
+    assert fits.models == held_out
