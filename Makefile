@@ -13,8 +13,10 @@ endif
 demo: .venv/installed
 	$(BIN)/python -m search run --space xgboost-grid --folds 10 --metric f1 --backend ray
 
+# The tests start hundreds of commands. Where Python is told to write no bytecode, each would compile the source again.
 test: lint tools
-	$(BIN)/python -m pytest -q -rs --numprocesses 2 --dist loadfile
+	$(BIN)/python -m compileall -q search spaces objectives
+	$(BIN)/python -m pytest -q -rs --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .

@@ -6,17 +6,15 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import precision_recall_curve
 
-from benchmarks.corpus_tables import METRICS
-
 Predicted = tuple[np.ndarray, np.ndarray | None]
 """The held-out rows' scores and, for two classes, whether each row is flagged at a tuned threshold."""
 
 
-def autogluon(task: str, train: pd.DataFrame, test: pd.DataFrame, seconds: int) -> Predicted:
+def autogluon(task: str, metric: str, train: pd.DataFrame, test: pd.DataFrame, seconds: int) -> Predicted:
     from autogluon.tabular import TabularPredictor
 
     with tempfile.TemporaryDirectory() as folder:
-        predictor = TabularPredictor("target", task, METRICS[task], path=folder, verbosity=0)
+        predictor = TabularPredictor("target", task, metric, path=folder, verbosity=0)
         one_at_a_time = {"fold_fitting_strategy": "sequential_local"}
         predictor.fit(
             train, presets="best_quality_v150", time_limit=seconds, num_cpus=1, ag_args_ensemble=one_at_a_time
@@ -29,13 +27,13 @@ def autogluon(task: str, train: pd.DataFrame, test: pd.DataFrame, seconds: int) 
         return scores, scores >= best_f1_cut(train.target, predictor.predict_proba_oof()[1].to_numpy())
 
 
-def flaml(task: str, train: pd.DataFrame, test: pd.DataFrame, seconds: int) -> Predicted:
+def flaml(task: str, metric: str, train: pd.DataFrame, test: pd.DataFrame, seconds: int) -> Predicted:
     """It keeps no out-of-fold predictions, so each half of the held-out rows gets the other half's threshold."""
     from flaml import AutoML
 
     search, kind = AutoML(), "regression" if task == "regression" else "classification"
     x, new_x = train.drop(columns="target"), test.drop(columns="target")
-    search.fit(x, train.target, task=kind, metric=METRICS[task], time_budget=seconds, n_jobs=1, seed=0, verbose=0)
+    search.fit(x, train.target, task=kind, metric=metric, time_budget=seconds, n_jobs=1, seed=0, verbose=0)
     if task == "regression":
         return search.predict(new_x), None
     if task == "multiclass":

@@ -2,6 +2,7 @@
 
     python -m benchmarks.portfolio DIR fit      fits each recipe of the pool on each table, and keeps the predictions
     python -m benchmarks.portfolio DIR choose   replays blends of them in seconds, and rewrites spaces/portfolio.json
+    python -m benchmarks.portfolio DIR gains    says how much more error the blend has without each ingredient
 
 A recipe is fitted on one split. Half of its held-out rows choose a blend's weights and the other half judge it. The
 portfolio takes, again and again, the recipe that lowers the judged error most for what it costs. There is an order
@@ -17,13 +18,16 @@ from random import Random
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.corpus_tables import HELD_OUT, METRICS, manifest, split
+from objectives.table.options import DEFAULT_FOLDS
 from objectives.tasks.unit import EarlyStoppingFit
 from search.running.options import Options
 from search.running.setup import set_up
 from search.strategies.base import at_every_stop
 from spaces.candidate import Candidate
+from spaces.families import FAMILIES
 from spaces.loading import load_spaces
 from spaces.portfolio import FILE, LARGE_ROWS
 
@@ -108,16 +112,16 @@ class Replay:
         self.task = table.task
         self.power = 0.5 if table.task == "regression" else 1.0
 
-    def log_error(self, ids: list[str]) -> float:
+    def log_error(self, ids: list[str], steps: int = BLEND_STEPS) -> float:
         """The Brier score or RMSE of the greedy blend, with each half judged by the other's weights."""
         places = np.ix_(*[[self.place[id_] for id_ in ids if id_ in self.place]] * 2)
         total = 0.0
         for choosing, judging in (self.products, self.products[::-1]):
             products, counts = choosing[places], np.zeros(len(places[0]))
-            for _ in range(BLEND_STEPS):
+            for _ in range(steps):
                 counts[(2 * products @ counts + products.diagonal()).argmin()] += 1
             total += counts @ judging[places] @ counts
-        return self.power * np.log(total)
+        return self.power * np.log(total / steps**2)
 
 
 def ordered(replays: list[Replay], task: str) -> Iterator[tuple[Candidate, float]]:
@@ -144,7 +148,8 @@ def ordered(replays: list[Replay], task: str) -> Iterator[tuple[Candidate, float
         one for one in waiting if one.id not in chosen and (len(chosen) < LENGTH or one.family not in families)
     ]:
         gains = {one.id: mean_gain(chosen, [*chosen, one.id]) for one in waiting}
-        best = max(waiting, key=lambda one: gains[one.id] / cost(one) ** 0.5)
+        warm_ups = {name: family.warm_up / DEFAULT_FOLDS * (name not in families) for name, family in FAMILIES.items()}
+        best = max(waiting, key=lambda one: gains[one.id] / (cost(one) + warm_ups[one.family]) ** 0.5)
         chosen.append(best.id)
         families.add(best.family)
         yield best, gains[best.id]
@@ -163,6 +168,21 @@ def choose(folder: Path) -> dict[str, list[Candidate]]:
     return orders
 
 
+def gains_of_ingredients(folder: Path) -> pd.DataFrame:
+    """The blend of the whole pool is compared with blends of parts of it, by the share of their Brier score or RMSE."""
+    parts = {
+        "no derived inputs": [one.id for one in pool() if one.params.get("derive", "none") == "none"],
+        "no network": [one.id for one in pool() if one.family != "mlp"],
+    }
+    found = []
+    for path in folder.glob("*/*"):
+        replay = Replay(load(path))
+        errors = {name: replay.log_error(ids) for name, ids in parts.items()}
+        errors["no blend"] = replay.log_error(list(replay.place), steps=1)
+        found.append({"size": path.parent.name, **(pd.Series(errors) - replay.log_error(list(replay.place)))})
+    return np.expm1(pd.DataFrame(found).groupby("size").agg(["mean", "median", "max"]))
+
+
 def write_portfolio(orders: dict[str, list[Candidate]]) -> None:
     """Each recipe is written once, and an order lists positions."""
     recipes = {recipe.id: [recipe.family, recipe.params] for order in orders.values() for recipe in order}
@@ -175,12 +195,15 @@ def write_portfolio(orders: dict[str, list[Candidate]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("step", choices=("fit", "choose"))
+    parser.add_argument("step", choices=("fit", "choose", "gains"))
     parser.add_argument("--sizes", nargs="+", default=list(SIZES))
     parser.add_argument("--tables", type=int, help="of each size (default: all)")
     arguments = parser.parse_args()
     if arguments.step == "choose":
         write_portfolio(choose(arguments.folder))
+        return
+    if arguments.step == "gains":
+        print(gains_of_ingredients(arguments.folder).round(4).to_string())
         return
     for size in arguments.sizes:
         for name in tables(size)[: arguments.tables]:

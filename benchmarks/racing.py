@@ -39,7 +39,7 @@ CASES = (
 ROWS = 20_000
 RACES = {"race": "roc_auc", "race for f1": "f1", "race for tpr@1%fpr": "tpr@1%fpr"}
 TOOLS = ("grid", *RACES, "widened", *PEERS)
-BOOSTING = {"n_estimators": [50, 100, 200, 400], "learning_rate": [0.03, 0.1, 0.3]}
+BOOSTING = {"n_estimators": [25, 50, 100, 200], "learning_rate": [0.05, 0.1, 0.3]}
 GRIDS: dict[str, dict[str, list]] = {
     "xgboost": {"max_depth": [2, 3, 5, 7, 9], "min_child_weight": [1.0, 10.0], **BOOSTING},
     "lightgbm": {"num_leaves": [4, 8, 16, 48, 128], "min_child_samples": [10, 100], **BOOSTING},
@@ -47,7 +47,7 @@ GRIDS: dict[str, dict[str, list]] = {
         "min_samples_leaf": [1, 3, 10, 30, 100],
         "max_features": [0.2, 0.5],
         "max_depth": [6, 12, 24],
-        "n_estimators": [25, 50, 100, 200],
+        "n_estimators": [10, 20, 40, 80],
     },
 }
 """Each first list has five values, so the last of them widens its grid by a quarter."""

@@ -14,6 +14,11 @@ settings.register_profile("fuzz", derandomize=False, deadline=2000, max_examples
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest files start first, so that no process is left with one of them at the end."""
+    items.sort(key=lambda item: (item.path.name != "test_cluster.py", "search" not in item.path.parts[-3:-1]))
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public tables."""

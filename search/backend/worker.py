@@ -32,6 +32,10 @@ class Worker:
     since: float = 0.0
     """When the first began."""
 
+    @property
+    def name(self) -> str:
+        return self.hello.name if self.hello else ""
+
     def close(self) -> None:
         """An idle worker ends, or rests, when its connection closes. A busy one may be past listening."""
         if self.tasks and self.hello and self.hello.pid:

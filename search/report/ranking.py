@@ -36,6 +36,7 @@ def rankings(boards: Sequence[Leaderboard], runs: Mapping[str, RunFolder]) -> Fi
         row.id: [
             row.family,
             float(f"{row.seconds:.5g}"),
+            row.predict_us,
             names.setdefault(tuple(row.params), len(names)),
             [value if type(value) is int else str(value) for value in row.params.values()],
             [place for place, ids in enumerate(finished) if row.id in ids] or [0],

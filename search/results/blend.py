@@ -60,6 +60,7 @@ def find_blend(results: Results, metric: Metric | None = None, limits: BlendLimi
     if not leaders:
         return None
     costs = np.array([limits.cost(record, results.targets) for record in leaders])
+    warm_ups = limits.workers * np.array([limits.warm_up(record) for record in leaders])
     is_free = np.array([record.candidate.id in limits.free for record in leaders])
     targets = _in_several_folds(results.targets)
     fits = targets.splits * len({record.recipe for record in results.records.values()})
@@ -72,9 +73,9 @@ def find_blend(results: Results, metric: Metric | None = None, limits: BlendLimi
         own = range(repeat * targets.folds, split if targets.ordered else (repeat + 1) * targets.folds)
         others = errors_on([other for other in own if other != split])
         # The free ones were picked with every fold in view, so a fold's own choice must not favour them.
-        weights = _greedy(others, costs, limits.seconds + costs[is_free].sum(), most)
+        weights = _greedy(others, costs, warm_ups, limits.seconds + costs[is_free].sum(), most)
         blended[repeat, rows] = np.tensordot(weights, stack[:, repeat, rows], 1)
-    weights = _greedy(errors_on(range(targets.splits)), np.where(is_free, 0, costs), limits.seconds, most)
+    weights = _greedy(errors_on(range(targets.splits)), np.where(is_free, 0, costs), warm_ups, limits.seconds, most)
     order = [position for position in np.argsort(-weights, kind="stable") if weights[position]]
     blended = np.clip(blended, 0, 1) if targets.classes else blended
     return Blend({leaders[position].candidate.id: float(weights[position]) for position in order}, blended)
@@ -106,13 +107,14 @@ def _leaders(results: Results, loss: Loss | None, limits: BlendLimits) -> Sequen
     return leaders[: max(4, MOST_CELLS // math.prod(results.targets.shape))]
 
 
-def _greedy(errors_with_each: Errors, costs: np.ndarray, seconds: float, most: int) -> np.ndarray:
+def _greedy(errors_with_each: Errors, costs: np.ndarray, warm_ups: np.ndarray, seconds: float, most: int) -> np.ndarray:
     """Forward selection with replacement (Caruana et al. 2004), keeping the best step."""
     counts, best, least = np.zeros(len(costs)), np.zeros(len(costs)), math.inf
     for step in range(1, STEPS + 1):
         errors = errors_with_each(counts)
         chosen = counts > 0
-        allowed = chosen | ((chosen.sum() < most) & (costs + costs[chosen].sum() <= seconds))
+        with_each = costs + costs[chosen].sum() + np.maximum(warm_ups, warm_ups[chosen].max(initial=0))
+        allowed = chosen | ((chosen.sum() < most) & (with_each <= seconds))
         pick = np.where(allowed, errors, np.inf).argmin()
         counts[pick] += 1
         if errors[pick] < least * (1 - 1e-9):

@@ -27,10 +27,18 @@ class BlendLimits:
     """For any one final fit."""
     preparing: Mapping[str, float] = field(default_factory=dict)
     """By family, the seconds that a worker needs before it can begin a fit."""
+    warm_ups: Mapping[str, float] = field(default_factory=dict)
+    """By family, what each of the workers needs once, however many of that family's models it fits."""
+    workers: int = 1
 
     def cost(self, record: Record, targets: Targets) -> float:
         fitting = record.seconds / targets.splits * final_fit_share(targets)
         return fitting + self.preparing.get(record.candidate.family, 0.0)
 
     def allows(self, record: Record, targets: Targets) -> bool:
-        return record.candidate.id in self.free or self.cost(record, targets) <= min(self.seconds, self.longest)
+        cost, warm_up = self.cost(record, targets), self.warm_up(record)
+        fits = cost + warm_up <= self.longest and cost + self.workers * warm_up <= self.seconds
+        return fits or record.candidate.id in self.free
+
+    def warm_up(self, record: Record) -> float:
+        return 0.0 if record.candidate.id in self.free else self.warm_ups.get(record.candidate.family, 0.0)

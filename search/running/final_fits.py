@@ -1,7 +1,7 @@
 """Fitting the winner and the blend's members on every row: what that will cost, and the tasks."""
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from objectives.model.member import Trained
 from objectives.tasks.unit import Answer, FinalFit, Record, Task
@@ -35,20 +35,25 @@ class FinalFits:
         # A refit after a single split adds only the held-out rows, so it is worth only as large a share of the time.
         most = self.budget.most_for_members * (self.costs.final_fit_share - 1) / 0.25
         needed = [winner] if winner and winner.candidate.id not in self.models else []
+        least = self._seconds(needed) + self.costs.of_warming_up(needed)
         for record in (*filter(None, [winner]), *members):
             is_new = record.candidate.id not in self.trained and all(record is not one for one in needed)
             if is_new and self._seconds([*needed, record]) <= max(most, self._seconds(needed)):
                 needed.append(record)
-        return self._seconds(needed)
+        # A worker that is busy when the search ends is killed, and the next one must warm up again.
+        return max(least, min(most, self._seconds(needed) + self.costs.of_warming_up(needed)))
 
-    def blend_limits(self, winner: Record, members: Sequence[Record]) -> BlendLimits:
-        """`members` are those that the blend is likely to have."""
-        free = sorted({winner.candidate.id, *self.models})
-        unfitted = [record for record in (winner, *members) if record.candidate.id not in self.models]
-        seconds = max(0.0, self.budget.for_final_fits() - self.costs.of_warming_up(unfitted))
-        for_winner = 0.0 if winner.candidate.id in self.models else self.costs.of_final_fit(winner)
+    def blend_limits(self, winner: Record, warm: Collection[str]) -> BlendLimits:
+        """`warm` names the families that every worker has already fitted."""
+        seconds, free = self.budget.for_final_fits(), sorted({winner.candidate.id, *self.models})
         preparing = {name: self.costs.of_preparing(name) for name in self.costs.families}
-        return BlendLimits(max(0.0, max(seconds, for_winner) * self.workers - for_winner), free, seconds, preparing)
+        warm_ups = {name: family.warm_up for name, family in self.costs.families.items() if name not in warm}
+        for_winner = 0.0
+        if winner.candidate.id not in self.models:
+            seconds = max(0.0, seconds - warm_ups.pop(winner.candidate.family, 0.0))
+            for_winner = self.costs.of_final_fit(winner)
+        for_others = max(0.0, max(seconds, for_winner) * self.workers - for_winner)
+        return BlendLimits(for_others, free, seconds, preparing, warm_ups, self.workers)
 
     def add(self, records: Sequence[Record]) -> None:
         """Those with no model go first, from the slowest. The others keep their order, since some may be left out."""
@@ -80,6 +85,5 @@ class FinalFits:
         self.causes[task.candidate.id] = cause
 
     def _seconds(self, records: Sequence[Record]) -> float:
-        """A worker that is busy when the search ends is killed, so the warm-up may have to be repeated."""
         each = [self.costs.of_final_fit(record) for record in records]
-        return max(*each, sum(each) / self.workers) + self.costs.of_warming_up(records) if each else 0.0
+        return max(*each, sum(each) / self.workers) if each else 0.0

@@ -113,10 +113,13 @@ class Search:
 
     def _blend_limits(self) -> BlendLimits | None:
         winner = self.standings.winner
-        return self.final_fits.blend_limits(winner, self._members()) if winner and self.budget.is_limited else None
+        return (
+            self.final_fits.blend_limits(winner, self._warm_families()) if winner and self.budget.is_limited else None
+        )
 
-    def _members(self) -> list[Record]:
-        return [record for _, record in self.standings.members]
+    def _warm_families(self) -> set[str]:
+        fitted = [self.scheduler.families_fitted[worker.name] for worker in self.pool.workers]
+        return set.intersection(*fitted) if len(fitted) >= self.context.machine.workers else set()
 
     def _workers(self) -> int:
         self.scheduler.pool_size = max(self.context.machine.workers, len(self.pool.workers))
@@ -138,4 +141,5 @@ class Search:
         cells = math.prod(self.context.targets.shape) * (len(self.statuses) + RANKED_BESIDE)
         self.budget.ranking = SECONDS_A_CELL * min(2 * MOST_CELLS, cells)
         if self.budget.is_limited:
-            self.budget.final_fits = self.final_fits.expected_seconds(self.standings.winner, self._members())
+            members = [record for _, record in self.standings.members]
+            self.budget.final_fits = self.final_fits.expected_seconds(self.standings.winner, members)

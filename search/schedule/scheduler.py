@@ -1,6 +1,6 @@
 """The scheduler stands between a source of tasks and the workers. It batches, lends threads and retries."""
 
-from collections import deque
+from collections import defaultdict, deque
 from dataclasses import replace
 from typing import Protocol
 
@@ -37,6 +37,8 @@ class Scheduler:
         self.fit_timeout, self.pool_size = fit_timeout, machine.workers
         self.retries: Retries[Task] = Retries(pieces)
         self.failed_requests: set[int] = set()
+        self.families_fitted: dict[str, set[str]] = defaultdict(set)
+        """By the name of each worker."""
         self.waiting: deque[Task] = deque()
         self.running: dict[Task, tuple[Task, float]] = {}
         """By the task that was sent, which may have been lent threads: the task as it waited, and when it left."""
@@ -68,6 +70,7 @@ class Scheduler:
         self.retries.answered(task)
         if isinstance(task, CrossValidation | FoldFit):
             self.costs.observe_task(task, seconds)
+            self.families_fitted[event.worker].update(request.recipe.family for request in task.requests)
         for following in reversed(self.source.answered(task, event.answer, event.worker, event.seconds)):
             self.waiting.extendleft(reversed(divided(following, self.costs)))
 

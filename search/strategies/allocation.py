@@ -49,7 +49,8 @@ class Allocation:
         def turn(space: Space) -> tuple[bool, float]:
             account = self.accounts[space]
             staleness = 1 + account.since_gain / (1 + len(space.params))
-            cost = account.cost + (account.running + 1) * self._cost(space)
+            warm_up = space.family.warm_up if self.budget.is_limited else 0.0  # It will not be paid again.
+            cost = max(0.0, account.cost - warm_up) + (account.running + 1) * self._cost(space)
             return account.is_tried, cost * staleness**2 / weights[space]
 
         return sorted(self.accounts, key=turn)

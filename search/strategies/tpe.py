@@ -23,14 +23,14 @@ class Tpe:
         self.starts: list[tuple[Space, Candidate]] = []
         self.samplers = {space: SpaceSampler(space, seed) for space in spaces}
         self.seen: set[str] = set()
+        self.tried: set[Space] = set()
         self.size = min(limit, sum(math.prod(one.size for one in space.recipe_params.values()) for space in spaces))
 
     def ask(self, spaces: Sequence[Space]) -> Proposal | None:
         if len(self.seen) >= self.limit:
             return None
-        for space, recipe in self.starts:
-            if space in spaces and recipe.id not in self.seen:
-                return self._propose(space, recipe)
+        if start := self._next_start(spaces):
+            return self._propose(*start)
         for space in spaces:
             if drawn := self.samplers[space].propose(self.seen):
                 return self._propose(space, drawn)
@@ -43,13 +43,21 @@ class Tpe:
         self.seen.add(recipe.id)
         for space, sampler in self.samplers.items():
             if space.holds(recipe):
+                self.tried.add(space)
                 sampler.untold.append((recipe, value))
                 # A stored recipe may be a start that was given another learning rate to fit the time.
                 shape = recipe.without(space.family.rate).id
                 self.starts = [(own, one) for own, one in self.starts if one.without(own.family.rate).id != shape]
 
+    def _next_start(self, spaces: Sequence[Space]) -> tuple[Space, Candidate] | None:
+        """They come in order. But once a space has been tried, its next start waits until it is that space's turn."""
+        waiting = [(space, recipe) for space, recipe in self.starts if space in spaces and recipe.id not in self.seen]
+        due = min((space for space, _ in waiting if space in self.tried), key=spaces.index, default=None)
+        return next(((space, recipe) for space, recipe in waiting if space is due or space not in self.tried), None)
+
     def _propose(self, space: Space, recipe: Candidate) -> Proposal:
         self.seen.add(recipe.id)
+        self.tried.add(space)
         return at_every_stop(space, recipe)
 
 

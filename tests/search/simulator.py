@@ -165,6 +165,7 @@ class RealFits(Fits):
 
 @dataclass(eq=False)
 class FalseWorker:
+    name: str = "false"
     tasks: deque = field(default_factory=deque)
     since: float = 0.0
     ends: float = math.inf
@@ -199,7 +200,7 @@ class FalsePool:
     def _end(self, worker):
         if cause := self.world.kills(worker.tasks[0]):
             return self.abandon(worker, cause)
-        event = Answered(worker.tasks.popleft(), worker.answer, "false", worker.ends - worker.since)
+        event = Answered(worker.tasks.popleft(), worker.answer, worker.name, worker.ends - worker.since)
         self.busy_seconds += event.seconds
         self.fits.count(event.task, event.answer)
         self._begin(worker)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from search.backend.local.launcher import ONE_THREAD, end_processes
 from search.backend.messages import USER_KEY, Joined, Line, Needs, Problem
 from search.backend.ray.joining import is_loopback, split_address, user_name
-from search.backend.ray.private_ray import SETTINGS, start_private_ray
+from search.backend.ray.private_ray import SETTINGS, start_private_ray, use_idle_workers
 from search.errors import RunError
 from spaces.errors import InputError
 
@@ -37,6 +37,7 @@ def on_cluster(driver: Connection, head: str, code: Path, needs: Needs, folder: 
         _beside(line, lambda: watch_head(head))
         (nodes := Nodes(needs, line.say)).check()
         line.send(Joined())
+        use_idle_workers()  # Each node has the one that answered the check.
         _run_tune(line, nodes, folder)
 
 

@@ -49,11 +49,11 @@ function showVerdict({ metric, words, verdict }, ownMetric) {
 
 function unpacked({ rankings, candidates, parameters, runs }) {
   const unpack = ([rank, id, score, low, high, tied, others, folds]) => {
-    const [family, seconds, layout, values, homes] = candidates[id];
+    const [family, seconds, predictUs, layout, values, homes] = candidates[id];
     const params = parameters[layout].map((name, own) => [name, String(values[own])]);
     const text = params.map((pair) => pair.join("=")).join(" ") || "(defaults)";
     const from = runs.length > 1 ? homes.map((home) => runs[home]).join(", ") : "";
-    return { rank, id, score, low, high, tied, others, folds, family, seconds, params, text, home: homes[0], from };
+    return { rank, id, score, low, high, tied, others, folds, family, seconds, predictUs, params, text, home: homes[0], from };
   };
   return rankings.map((ranking) => {
     let rows;
@@ -87,6 +87,7 @@ function columnsOf(ranking, view, scale) {
     { ...words("Tied", "tied", (row) => row.tied), falling: true },
     ...ranking.columns.map(([name, isHigherBetter], place) => figure(name, "other", (row) => row.others[place], isHigherBetter)),
     { name: "Seconds", kind: "number seconds", key: (row) => row.seconds, cell: (row) => row.seconds.toFixed(2) },
+    { name: "Predict µs", kind: "number seconds", key: (row) => row.predictUs ?? NaN, cell: (row) => String(row.predictUs ?? "") },
     words("Parameters", "parameters", (row) => row.text),
   ];
 }

@@ -6,6 +6,7 @@ import shutil
 import signal
 import sqlite3
 import sys
+import time
 from collections import Counter
 from contextlib import closing, contextmanager
 from typing import NamedTuple
@@ -191,7 +192,9 @@ def test_searches_share_the_cluster_and_a_killed_one_frees_its_part(site):
             assert line, said
         job = re.search(r"Job: (\S+),", said)[1]
         assert [listed()[job][key] for key in ("owner", "state", "cpus")] == ["late-user", "waiting", 0]
+    released = time.monotonic()
     wait_until(lambda: sum(fit.leaf < 1000 for fit in site.fits()) > 4, "the later search's fits")
+    since_release = time.monotonic() - released
     both = listed()
     assert [(both[name]["state"], both[name]["cpus"]) for name in ("early", job)] == [("running", 1)] * 2
     assert (both["early"]["owner"], len(hosts_of_late())) == ("early-user", 1)
@@ -206,6 +209,8 @@ def test_searches_share_the_cluster_and_a_killed_one_frees_its_part(site):
     local = site.at_laptop("run", *search, "--space=late.py", "--backend=inline", "--out=late-local")
     finish(late), finish(local)
     assert stored(site.folder("late")) == stored(site.folder("late-local"))
+    [(first_result,)] = stored(site.folder("late"), "SELECT min(ended) FROM records")
+    assert first_result < since_release, "The clock ran while the search waited."
 
 
 def test_faults_and_a_new_node_leave_the_results_of_a_local_run(site):

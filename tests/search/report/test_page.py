@@ -53,6 +53,8 @@ def test_the_leaderboard_sorts_filters_and_switches_metric(visit, report, board,
     assert listed(page) == pairs(sorted(rows, key=lambda row: row["metrics"]["recall"]))
     page.get_by_role("button", name="Seconds").click()
     assert listed(page) == pairs(sorted(rows, key=lambda row: float(f"{row['seconds']:.5g}")))
+    page.get_by_role("button", name="Predict µs").click()
+    assert listed(page) == pairs(sorted(rows, key=lambda row: row["predict_us"]))
     page.click("th.score button")
     assert listed(page)[0] == pairs(rows)[0]
     page.click("#sort-0")

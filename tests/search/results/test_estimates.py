@@ -10,6 +10,7 @@ from objectives.targets import Targets
 from objectives.tasks.unit import Record
 from search.results.baseline import no_skill
 from search.results.blend import find_blend
+from search.results.blend_limits import BlendLimits
 from search.results.bootstrap import draw_blocks
 from search.results.estimates import estimate
 from search.results.results import Results, rank_key
@@ -90,3 +91,10 @@ def test_a_blend_gains_from_independent_errors_and_its_own_score_is_honest():
 
     assert blended([1.0] * 6, 0) > 0.88
     assert np.mean([blended([0] * 40, seed) for seed in range(10)]) == pytest.approx(0.5, abs=0.03)
+
+
+@pytest.mark.parametrize(("seconds", "members"), [(1.1, 4), (0.6, 2)])
+def test_a_blend_has_the_members_that_there_is_time_to_fit_and_pays_for_a_warm_up_once(seconds, members):
+    results = MadeUp(0, [1.0] * 6)  # Each final fit takes a quarter of a second.
+    warm_ups = dict.fromkeys((record.candidate.family for record in results.records.values()), 4.0)
+    assert len(find_blend(results, limits=BlendLimits(4 + seconds, warm_ups=warm_ups)).weights) == members
