@@ -50,7 +50,7 @@ GRIDS: dict[str, dict[str, list]] = {
         "n_estimators": [10, 20, 40, 80],
     },
 }
-"""Each first list has five values, so the last of them widens its grid by a quarter."""
+"""Each first list has five values, so adding its fourth, of about the average cost, widens a grid by a quarter."""
 
 
 def write_table(name: str, rows: int, path: Path) -> None:
@@ -83,7 +83,7 @@ class Case:
         else:
             if tool == "widened":
                 first, values = next(iter(self.grid.items()))
-                before = self._run("narrow", {**self.grid, first: values[:-1]}, metric)
+                before = self._run("narrow", {**self.grid, first: values[:3] + values[4:]}, metric)
                 seconds = self._run(tool, self.grid, metric, "--from", self.folder / "narrow")
                 found = {"share": seconds / before, "is_whole": self._ranking(tool) == self._ranking("grid")}
             else:

@@ -83,6 +83,7 @@ def asha(model: BaseEstimator, grid: Grid, x: np.ndarray, y: np.ndarray, splits:
 
     with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder, open(os.devnull) as unused:
         start_private_ray(len(os.sched_getaffinity(0)), Path(folder), unused.fileno())
+        import ray
         from ray import tune
 
         scheduler = tune.schedulers.ASHAScheduler("folds", max_t=len(splits), grace_period=1)
@@ -93,7 +94,8 @@ def asha(model: BaseEstimator, grid: Grid, x: np.ndarray, y: np.ndarray, splits:
             run_config=tune.RunConfig(storage_path=folder, verbose=0),
         ).fit()
         best = max(results, key=lambda result: (result.metrics["folds"], result.metrics["score"])).config
-        end_processes(os.getpid())
+        ray.shutdown()
+        end_processes(os.getpid())  # The server that Ray's workers were forked from is still there.
     clone(model).set_params(**best).fit(x, y)
     return best
 
