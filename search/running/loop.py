@@ -89,6 +89,7 @@ class Search:
             self._finish()
             if is_complete or not self.budget.has_time_to_search_again():
                 return is_complete
+            self.scheduler.withdraw(self.race.give_up_late_entries())
 
     def stop(self) -> None:
         """After an interrupt, keep what there is. No model is fitted."""

@@ -36,7 +36,7 @@ class Scheduler:
         self.source, self.costs, self.budget, self.machine = source, costs, budget, machine
         self.fit_timeout, self.pool_size = fit_timeout, machine.workers
         self.retries: Retries[Task] = Retries(pieces)
-        self.failed_requests: set[int] = set()
+        self.withdrawn: set[int] = set()
         self.families_fitted: dict[str, set[str]] = defaultdict(set)
         """By the name of each worker."""
         self.waiting: deque[Task] = deque()
@@ -77,17 +77,21 @@ class Scheduler:
     def lost(self, event: Lost) -> None:
         task = self.running.pop(event.task)[0]
         if not (again := self.retries.lost(task, event.cause)):
-            self.failed_requests |= _request_numbers(task)
             self.source.failed(task, event.cause or "")
         elif event.cause is None:
             self.waiting.extend(again)
         else:
             self.waiting.extendleft(reversed(again))
         # The other folds of a recipe that has failed would only cost more workers.
-        self.waiting = deque(one for one in self.waiting if not self._has_failed(one))
+        self.withdraw(set() if again else _request_numbers(task))
 
-    def _has_failed(self, task: Task) -> bool:
-        return not isinstance(task, FinalFit) and _request_numbers(task) <= self.failed_requests
+    def withdraw(self, requests: set[int]) -> None:
+        """No more tasks are sent for the requests with these numbers."""
+        self.withdrawn |= requests
+        self.waiting = deque(one for one in self.waiting if not self._is_withdrawn(one))
+
+    def _is_withdrawn(self, task: Task) -> bool:
+        return not isinstance(task, FinalFit) and _request_numbers(task) <= self.withdrawn
 
     def _plan_more(self) -> bool:
         """Returns whether the source had anything."""

@@ -1,6 +1,7 @@
 """The one race. Every proposal enters it, gathers evidence fold by fold, and leaves as records."""
 
 import itertools
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -127,6 +128,17 @@ class Race:
         """Store the folds of what is still in the race, so that a later command need not fit them again."""
         for entry in self.entries.values():
             self.keep(self._unscored(entry, entry.fitted.stops, UNFINISHED))
+
+    def give_up_late_entries(self) -> set[int]:
+        """Returns the numbers of the requests that could no longer have both their other folds and a final fit."""
+        late = set()
+        for number, entry in list(self.entries.items()) if self.rules.fits_to_time else ():
+            done = len(entry.fitted.scores)
+            fits = math.ceil((len(self.order) - done) / self.workers()) + self.costs.final_fit_share
+            if done and fits * entry.seconds / done > self.budget.for_search():
+                late.add(number)
+                self._leave(entry, [])
+        return late
 
     def _enter_more(self) -> bool:
         """Returns whether anything was proposed."""

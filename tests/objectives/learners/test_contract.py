@@ -1,5 +1,6 @@
 """What every family must do. A new one is tested as soon as it is listed."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -163,13 +164,25 @@ def test_training_rows_of_one_class_predict_that_class(family, label):
     assert abs(train(family, fit_for(family, fold, stops=(100,))).mean() - label) < 0.1
 
 
+def many_categories(fold):
+    """The first number's rank becomes a category of 20 values, in place of the last column."""
+
+    def with_category(x):
+        return np.column_stack([np.zeros(len(x)), x[:, 1:-1], np.argsort(np.argsort(x[:, 0])) * 20 // len(x)])
+
+    changed = {"x": with_category(fold.x), "held_x": with_category(fold.held_x), "levels": (*fold.levels[:-1], 20)}
+    return replace(fold, **changed, cache={})
+
+
 @every_family
 def test_every_searched_parameter_changes_the_predictions(family):
-    fold = fold_for(family, "binary")
     for name in sorted(searched(family)):
-        low, high = ends(family, name)
+        fold, (low, high) = fold_for(family, "binary"), ends(family, name)
+        others = {}
+        if name in family.for_categories:  # They act only on splits of many small categories.
+            fold, others = many_categories(fold), {"min_data_per_group": 2, "cat_smooth": 1.0}
         if low != high:
-            scores = [train(family, fit_for(family, fold, params={name: value})) for value in (low, high)]
+            scores = [train(family, fit_for(family, fold, params={**others, name: value})) for value in (low, high)]
             assert np.abs(scores[0] - scores[1]).max() > 1e-6, name
 
 

@@ -152,10 +152,10 @@ def test_the_choice_governs_the_holdout(load):
     assert frame.k.iloc[table.positions].value_counts().tolist() == [8] * 30
 
 
-def test_a_table_that_cannot_be_cut_that_way_is_not_refused(load):
+def test_a_table_that_cannot_be_divided_that_way_is_not_refused(load):
     table = load(subjects(12, 20), folds=20, holdout="0.1")
     assert (table.split.kind, table.targets.folds) == ("shuffled", 20)
-    assert "cannot be cut" in table.split.why and table.comparison is not None
+    assert "cannot be divided" in table.split.why and table.comparison is not None
     assert load(drifting(), repeats=3).targets.ordered
 
 

@@ -1,5 +1,6 @@
 """A run keeps its time and uses it. The real loop is driven by the simulator."""
 
+from itertools import takewhile
 from random import Random
 
 import pytest
@@ -88,7 +89,8 @@ def test_a_resumed_run_learns_from_every_stored_recipe_and_fits_nothing_twice(sp
 def test_with_many_classes_a_short_run_tries_the_cheaper_families_before_a_longer_booster():
     run = Run(World(rows=10_000, classes=20, workers=1), "auto", 20)
     first_fits = [task.requests[0].recipe.family for task in run.pool.sent if getattr(task, "splits", ()) == (0,)]
-    assert first_fits[:3] == ["lightgbm", "logistic", "mlp"]
+    assert first_fits[0] == "lightgbm"
+    assert set(takewhile("lightgbm".__ne__, first_fits[1:])) >= {"logistic", "mlp"}
 
 
 def test_models_of_a_single_split_are_refitted_only_while_there_is_time():
