@@ -23,6 +23,7 @@ import psutil
 
 from benchmarks.cluster_ssh import ssh
 from search.results.store import Store
+from search.schedule.batching import TASK_SECONDS_A_WORKER
 from tests.search.backend.machines import ROOT, Cluster, Machine, Network, finish, wait_until, why_not
 
 WORKERS, FOLDS, WINDOW_SECONDS, PEER_SECONDS = 32, 5, 20, 30
@@ -40,6 +41,8 @@ class Sleeper(DummyClassifier):
         with open("{log}", "a") as log:
             print(socket.gethostname(), os.getpid(), time.time(), self.seconds, file=log)
         time.sleep(self.seconds)
+        while os.path.exists("{log}.pause"):
+            time.sleep(0.5)
         return super().fit(x, y)
 
 SPACE = Space(Sleeper(), dict(seconds=Range({low}, {high}, log=True)))
@@ -124,12 +127,18 @@ def two_nodes(cluster: Cluster, cpus: int) -> list[Machine]:
 
 def scale(network: Network) -> None:
     two_nodes(cluster := Cluster(network), WORKERS // 2)
-    search = Sleeping(cluster.head, 0.02, 1.0)
+    search = Sleeping(cluster.head, 0.02, 0.2)
     wait_until(lambda: time.sleep(1) or search.workers() >= WORKERS, "every worker", seconds=600)
     time.sleep(3)
     began, before = time.time(), search.cpu_seconds()
     time.sleep(WINDOW_SECONDS)
     ended, after = time.time(), search.cpu_seconds()
+    (pause := search.log.with_suffix(".fits.pause")).touch()
+    time.sleep(1)
+    paused = sum(search.cpu_seconds())
+    time.sleep(WINDOW_SECONDS / 2)
+    idle = (sum(search.cpu_seconds()) - paused) / (WINDOW_SECONDS / 2)
+    pause.unlink()
     search.end()
     fits = search.fits()
     asleep = sum(max(0.0, min(ended, fit.began + fit.seconds) - max(began, fit.began)) for fit in fits)
@@ -138,8 +147,12 @@ def scale(network: Network) -> None:
     print(f"{WORKERS} workers spent {asleep / (WORKERS * (ended - began)):.1%} of {ended - began:.0f} s inside fits")
     print(f"{units:.0f} units of {asleep / units:.2f} s; each cost the driver {driver * 1e3:.1f} ms of CPU", end="")
     print(f" and its Tune process {host * 1e3:.1f} ms")
-    for seconds in (0.25, 1.0):
-        print(f"Projection: with units of {seconds} s, one core feeds {seconds / (driver + host):.0f} CPUs")
+    added = driver + host - idle * (ended - began) / units
+    print(f"With no unit ending, they use {idle:.1%} of a core, so each unit adds {added * 1e3:.1f} ms")
+    for workers in (100, 500):
+        seconds = TASK_SECONDS_A_WORKER * workers / 2  # Quick candidates travel together, in tasks at least this long.
+        share = idle + added * workers / seconds
+        print(f"Projection: {workers} workers with units of {seconds} s take {share:.0%} of a core")
 
 
 def shares(network: Network, cpus: int = 6) -> None:

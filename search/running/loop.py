@@ -84,7 +84,7 @@ class Search:
         dispatcher = Dispatcher(self.pool, self.scheduler)
         self._reserve_time()
         while True:
-            is_complete = dispatcher.run(self.budget.for_search, tick) and not self.race.is_out_of_time
+            is_complete = dispatcher.run(self.budget.for_search, tick, self._grace) and not self.race.is_out_of_time
             end_search()
             self._finish()
             if is_complete or not self.budget.has_time_to_search_again():
@@ -111,6 +111,10 @@ class Search:
         if members:
             self.outputs.save(fits.models, fits.causes)
         self.budget.final_fits = 0.0
+
+    def _grace(self) -> float:
+        members = [record for _, record in self.standings.members]
+        return self.budget.to_spare_a_worker(self.context.costs.of_warming_up(members))
 
     def _blend_limits(self) -> BlendLimits | None:
         winner = self.standings.winner

@@ -76,7 +76,7 @@ class Monitor:
     def _move_to_ray_if_worthwhile(self, seconds_left: float) -> None:
         options, families, tried = self.setup.options, self.setup.families, self.search.context.costs.mean
         undecided = options.backend == "auto" and self.pool.ray is None and self.pool.cpus > 1 and tried
-        if undecided and worth_ray(seconds_left, max(families[name].warm_up for name in tried)):
+        if undecided and worth_ray(seconds_left, max(family.warm_up for family in families.values())):
             take_up_ray(self.pool, None, cluster_needs(self.setup), options.cpus, self.observer.say)
 
     def _share_done(self, seconds: float) -> float | None:

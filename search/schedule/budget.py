@@ -82,6 +82,10 @@ class Budget:
         """What final fits that are chosen now may be expected to take."""
         return max(0.0, self.for_search() + MARGIN * self.final_fits)
 
+    def to_spare_a_worker(self, warm_up: float) -> float:
+        """How long to wait for a busy worker whose successor would need this warm-up. The margin pays for it."""
+        return (MARGIN - 1) * warm_up
+
     def until_final_fits_are_killed(self) -> float:
         return self.for_report() + max(LEAST_GRACE_SECONDS, GRACE_SHARE * self.seconds)
 

@@ -32,9 +32,15 @@ class Dispatcher(Generic[T]):
         """A task that was taken from the work when no worker was ready for it."""
 
     def run(
-        self, seconds_left: Callable[[], float] = lambda: math.inf, tick: Callable[[], None] = lambda: None
+        self,
+        seconds_left: Callable[[], float] = lambda: math.inf,
+        tick: Callable[[], None] = lambda: None,
+        grace: Callable[[], float] = lambda: 0.0,
     ) -> bool:
-        """Return True when the work is done, or False when the time is up. Running tasks are then handed back."""
+        """Return True when the work is done, or False when the time is up.
+
+        Running tasks then have `grace` seconds to end. After that their workers are killed, and they are handed back.
+        """
         while (left := seconds_left()) > 0:
             self.feed()
             if not self.pool.busy and not self._take():
@@ -42,6 +48,9 @@ class Dispatcher(Generic[T]):
             self._report(self.pool.events(left))
             self._kill_the_hung()
             tick()
+        killed_at = left - grace()
+        while self.pool.busy and (left := seconds_left() - killed_at) > 0:
+            self._report(self.pool.events(left))
         for worker in self.pool.busy:
             self._report(self.pool.abandon(worker, None))
         return False
