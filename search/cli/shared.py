@@ -54,7 +54,7 @@ def place_arguments(group: _ActionsContainer) -> None:
     group.add_argument(
         "--backend",
         metavar="auto|ray|inline",
-        help="fit in Ray Tune or in local processes (default: auto, which takes Ray for over about 10 s of work)",
+        help="fit in Ray Tune or in local processes (default: auto, which takes Ray for over about 30 s of work)",
     )
     group.add_argument("--cpus", metavar="N", help="the most CPUs to use, like n_jobs (default: all)")
     group.add_argument("--address", metavar="HOST:PORT", help="run on the Ray cluster that this machine is a node of")

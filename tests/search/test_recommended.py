@@ -72,3 +72,11 @@ def test_a_stopped_resume_keeps_a_true_report_the_holdouts_score_and_a_model_tha
     assert stopped.summary.holdout == result.summary.holdout and "before the run was" in stopped.summary.notes[-1]
     with pytest.warns(UserWarning, match="last saved"):
         np.testing.assert_array_equal(stopped.predict(table).prediction, result.predict(table).prediction)
+
+
+@pytest.mark.parametrize("has_categories", [False, True])
+def test_category_parameters_are_searched_only_in_a_table_with_categories(table, has_categories, tmp_path):
+    frame = pd.read_csv(table, nrows=200)
+    frame = frame.assign(kind=np.where(frame.a > 0, "up", "down")) if has_categories else frame
+    result = search.run(frame, "y", space="lightgbm", candidates=1, cpus=1, out=tmp_path, progress=False)
+    assert ("cat_smooth" in result.winner.params) == has_categories

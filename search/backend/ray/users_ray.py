@@ -9,11 +9,15 @@ from search.backend.ray.joining import join_cluster
 
 RAY_ABOVE_SECONDS = 10.0
 """Ray's start costs several seconds, so a shorter search ends sooner without it."""
+PRIVATE_RAY_ABOVE_SECONDS = 30.0
+"""A private Ray brings no more CPUs, so it waits for a search in which its start is a small part."""
+SECONDS_A_WARM_UP_SECOND = 5
 
 
 def worth_ray(seconds_left: float, warm_up: float = 0.0) -> bool:
-    """Its workers must also repeat any warm-up that local ones have done."""
-    return seconds_left > RAY_ABOVE_SECONDS * (1 + warm_up)
+    """Its workers must also repeat any warm-up that local ones do."""
+    least = RAY_ABOVE_SECONDS if users_ray() else PRIVATE_RAY_ABOVE_SECONDS
+    return seconds_left > least + SECONDS_A_WARM_UP_SECOND * warm_up
 
 
 def users_ray() -> str | None:

@@ -9,10 +9,13 @@ from objectives.model.member import Trained
 from objectives.tasks.unit import Record
 from search.running.final_fits import FinalFits
 from search.schedule.budget import Budget
+from search.schedule.dispatch import Dispatcher
+from search.schedule.scheduler import Scheduler
+from search.schedule.threads import Machine
 from search.strategies import tpe
 from spaces.candidate import Candidate
 from spaces.loading import load_spaces
-from tests.search.simulator import Run, World
+from tests.search.simulator import FalsePool, Run, World
 
 CASES = 200
 
@@ -102,3 +105,13 @@ def test_models_of_a_single_split_are_refitted_only_while_there_is_time():
     now[0] += fits.next_task().seconds
     assert fits.next_task() is None
     assert fits.models == held_out
+
+
+@pytest.mark.parametrize(("grace", "is_answered"), [(0.0, False), (5.0, True)])
+def test_a_busy_worker_has_its_grace_before_it_is_killed(grace, is_answered):
+    world, budget = World(workers=1, start_up=0.0), Budget(None, 0.0)
+    pool, fits = FalsePool(world), FinalFits(world.costs(), budget, 1, {})
+    fits.add([Record(Candidate("lightgbm", {"n_estimators": 100}), "", "finished", seconds=5)])
+    dispatcher = Dispatcher(pool, Scheduler(fits, world.costs(), budget, Machine()))
+    assert not dispatcher.run(lambda: 0.01 - pool.now, grace=lambda: grace)
+    assert bool(fits.trained) == is_answered

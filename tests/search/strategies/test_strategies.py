@@ -7,7 +7,7 @@ import pytest
 from objectives.tasks.unit import CrossValidation, EarlyStoppingFit, Scoring
 from search.running.options import Options
 from search.running.setup import set_up
-from search.strategies import STRATEGIES
+from search.strategies import STRATEGIES, build_strategy
 from search.strategies.base import at_every_stop, plan
 from spaces import Range, Space
 from spaces.loading import load_spaces
@@ -115,3 +115,11 @@ def test_a_fold_with_a_handful_of_positives_does_not_rule_out_longer_fits(seed):
     space = Space("lightgbm", {"n_estimators": Range(1, 300), "num_leaves": 4, "scale_pos_weight": 24})
     setup = set_up(Options(target="y", metric="roc_auc"), [space], frame, warm_up=False)
     assert stops_reached(setup, num_leaves=4, scale_pos_weight=24.0)[-1] >= 28
+
+
+def test_a_tried_spaces_next_start_waits_for_its_turn():
+    boosters, networks = spaces = load_spaces(["lightgbm", "mlp"])
+    strategy, _ = build_strategy("auto", spaces, 0, None, "multiclass", 100_000)
+    assert [strategy.ask(spaces).space for _ in range(2)] == [boosters, networks]
+    assert [strategy.ask([boosters, networks]).space for _ in range(2)] == [boosters] * 2
+    assert [strategy.ask([networks, boosters]).space for _ in range(2)] == [networks] * 2
