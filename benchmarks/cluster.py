@@ -3,6 +3,7 @@
 python -m benchmarks.cluster scale        32 workers whose fits sleep: how busy they are, and the driver's cost
 python -m benchmarks.cluster shares       three searches arrive on six CPUs, and one is killed
 python -m benchmarks.cluster placement    memory, labels, a node with a GPU, one with a broken library, a large upload
+python -m benchmarks.cluster large        a run of over 99 MiB is sent, resumed and fetched
 python -m benchmarks.cluster ssh          `ray up` with examples/cluster-ssh.yaml; it needs sshd and rsync
 python -m benchmarks.cluster peers        real fits against plain Ray Tune, on the same two nodes
 python -m benchmarks.cluster faults       how long refusals take, and a lost node's work, and a lost head
@@ -14,6 +15,7 @@ import json
 import signal
 import sys
 import time
+from collections import Counter
 from contextlib import closing, suppress
 from typing import NamedTuple
 
@@ -23,7 +25,6 @@ import psutil
 
 from benchmarks.cluster_ssh import ssh
 from search.results.store import Store
-from search.schedule.batching import TASK_SECONDS_A_WORKER
 from tests.search.backend.machines import ROOT, Cluster, Machine, Network, finish, wait_until, why_not
 
 WORKERS, FOLDS, WINDOW_SECONDS, PEER_SECONDS = 32, 5, 20, 30
@@ -41,8 +42,6 @@ class Sleeper(DummyClassifier):
         with open("{log}", "a") as log:
             print(socket.gethostname(), os.getpid(), time.time(), self.seconds, file=log)
         time.sleep(self.seconds)
-        while os.path.exists("{log}.pause"):
-            time.sleep(0.5)
         return super().fit(x, y)
 
 SPACE = Space(Sleeper(), dict(seconds=Range({low}, {high}, log=True)))
@@ -127,18 +126,12 @@ def two_nodes(cluster: Cluster, cpus: int) -> list[Machine]:
 
 def scale(network: Network) -> None:
     two_nodes(cluster := Cluster(network), WORKERS // 2)
-    search = Sleeping(cluster.head, 0.02, 0.2)
+    search = Sleeping(cluster.head, 0.02, 1.0)
     wait_until(lambda: time.sleep(1) or search.workers() >= WORKERS, "every worker", seconds=600)
     time.sleep(3)
     began, before = time.time(), search.cpu_seconds()
     time.sleep(WINDOW_SECONDS)
     ended, after = time.time(), search.cpu_seconds()
-    (pause := search.log.with_suffix(".fits.pause")).touch()
-    time.sleep(1)
-    paused = sum(search.cpu_seconds())
-    time.sleep(WINDOW_SECONDS / 2)
-    idle = (sum(search.cpu_seconds()) - paused) / (WINDOW_SECONDS / 2)
-    pause.unlink()
     search.end()
     fits = search.fits()
     asleep = sum(max(0.0, min(ended, fit.began + fit.seconds) - max(began, fit.began)) for fit in fits)
@@ -147,12 +140,8 @@ def scale(network: Network) -> None:
     print(f"{WORKERS} workers spent {asleep / (WORKERS * (ended - began)):.1%} of {ended - began:.0f} s inside fits")
     print(f"{units:.0f} units of {asleep / units:.2f} s; each cost the driver {driver * 1e3:.1f} ms of CPU", end="")
     print(f" and its Tune process {host * 1e3:.1f} ms")
-    added = driver + host - idle * (ended - began) / units
-    print(f"With no unit ending, they use {idle:.1%} of a core, so each unit adds {added * 1e3:.1f} ms")
-    for workers in (100, 500):
-        seconds = TASK_SECONDS_A_WORKER * workers / 2  # Quick candidates travel together, in tasks at least this long.
-        share = idle + added * workers / seconds
-        print(f"Projection: {workers} workers with units of {seconds} s take {share:.0%} of a core")
+    for seconds in (0.25, 1.0):
+        print(f"Projection: with units of {seconds} s, one core feeds {seconds / (driver + host):.0f} CPUs")
 
 
 def shares(network: Network, cpus: int = 6) -> None:
@@ -208,6 +197,22 @@ def placement(network: Network) -> None:
     table.to_parquet(large := laptop.disk / "large.parquet", use_dictionary=False)
     submit = ("submit", f"--jobs-url={cluster.jobs_url}", large.name, "--target=x0", "--space=tree", "--shuffle")
     print(f"{large.stat().st_size / 2**20:.0f} MiB sent:", laptop.search(*submit, status=2).stderr.splitlines()[-1])
+
+
+def large(network: Network) -> None:
+    cluster, laptop = Cluster(network), network.add("laptop")
+    cluster.add_worker("only", 1)
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(300_000, 3)), columns=["a", "b", "y"])
+    table.assign(y=table.a + table.y).to_parquet(laptop.disk / "table.parquet")
+    (laptop.disk / "ridge.toml").write_text(f'family = "logistic"\n[params]\nC = {list(range(1, 53))}\n')
+    options = ("--target=y", "--space=ridge.toml", "--folds=2", "--shuffle", "--candidates=50", "--backend=inline")
+    laptop.search("run", "table.parquet", *options, "--out=run")
+    size = (laptop.disk / "run" / "results.sqlite").stat().st_size
+    cluster.wait()
+    laptop.search("submit", f"--jobs-url={cluster.jobs_url}", "--resume=run", "--candidates=52")
+    with closing(Store(laptop.disk / "run" / "results.sqlite")) as store:
+        workers = Counter(record.worker.partition("/")[0] for record in store.records())
+    print(f"A run of {size / 2**20:.0f} MiB came back with these candidates, by where they were fitted: {workers}")
 
 
 def peers(network: Network) -> None:
@@ -308,7 +313,8 @@ def raylets(machine: Machine) -> int:
 
 
 if __name__ == "__main__":
-    scenarios = {scenario.__name__: scenario for scenario in (scale, shares, placement, ssh, peers, faults, autoscaler)}
+    every = (scale, shares, placement, large, ssh, peers, faults, autoscaler)
+    scenarios = {scenario.__name__: scenario for scenario in every}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("scenario", choices=scenarios)
     chosen = scenarios[parser.parse_args().scenario]
