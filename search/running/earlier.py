@@ -39,9 +39,7 @@ class EarlierRun:
     def fact(self) -> str:
         if self.difference is None:
             finished = sum(record.status == "finished" for record in self._usable())
-            return (
-                f"From: {self.run.path} has finished {counted(finished, 'candidate')} of this search, which are reused."
-            )
+            return f"From: {self.run.path} has finished {counted(finished, 'candidate')} of this search, now reused."
         leaders = self.leaders()
         then = (
             f"Its best settings are tried first ({counted(len(leaders), 'recipe')})"

@@ -118,9 +118,9 @@ class Search:
 
     def _blend_limits(self) -> BlendLimits | None:
         winner = self.standings.winner
-        return (
-            self.final_fits.blend_limits(winner, self._warm_families()) if winner and self.budget.is_limited else None
-        )
+        if not (winner and self.budget.is_limited):
+            return None
+        return self.final_fits.blend_limits(winner, self._warm_families())
 
     def _warm_families(self) -> set[str]:
         fitted = [self.scheduler.families_fitted[worker.name] for worker in self.pool.workers]
