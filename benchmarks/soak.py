@@ -21,6 +21,7 @@ import psutil
 
 from benchmarks.inputs import Shape, generate
 from benchmarks.timing import ROOT, megabytes, search
+from search.strategies.history import UNFINISHED
 from spaces.families import FAMILIES
 
 LEGS = (0.04, 0.1, 0.005, 0.5, 0.055, 0.2, 0.1)
@@ -117,8 +118,9 @@ class Soak:
                 records = {id_: tuple(rest) for id_, *rest in store.execute(query)}
         except sqlite3.OperationalError:
             return  # the first command has not made it yet
-        if changed := self.seen.items() - records.items():
-            self.faults.append(f"{len(changed)} records were lost or written again.")
+        # A candidate that was stored with only some of its folds is rightly written again when it has the others.
+        if changed := [(id_, one) for id_, one in self.seen.items() - records.items() if one[2] != UNFINISHED]:
+            self.faults.append(f"Records were lost or written again: {changed}")
         self.stored_by = {record[-1]: time.time() for record in records.values() if record[-1]} | self.stored_by
         self.seen = records
 
