@@ -69,9 +69,15 @@ def ours(task: str, metric: str, train: pd.DataFrame, test: pd.DataFrame, second
     return found
 
 
+def metric_of(tool: str, table: str) -> str:
+    """The one that the tool's name ends with, or else the usual one for the table's task."""
+    named = tool.split(":")[2:]
+    return named[0] if named else METRICS[manifest().task[table]]
+
+
 def measure(tool: str, table: str) -> dict:
     task, (train, test) = manifest().task[table], split(table)
-    name, seconds, metric, *_ = *tool.split(":"), METRICS[task]
+    (name, seconds), metric = tool.split(":")[:2], metric_of(tool, table)
     if name == "ours":
         return ours(task, metric, train, test, int(seconds))
     started = time.monotonic()
@@ -105,7 +111,7 @@ def honesty(results: pd.DataFrame) -> pd.DataFrame:
     """`expected` against the held-out score. For a loss, the difference is a share of that score."""
     rows = []
     for run in results.dropna(subset="expected").to_dict("records"):
-        metric = [*run["tool"].split(":"), METRICS[manifest().task[run["table"]]]][2]
+        metric = metric_of(run["tool"], run["table"])
         truth = 1 - run["error"] if metric == "roc_auc" else run.get(metric, run["error"])
         score, low, high = (run["expected"][name] for name in ("score", "low", "high"))
         unit = truth if metric in ("log_loss", "rmse") else 1

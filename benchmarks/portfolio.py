@@ -129,25 +129,25 @@ def ordered(replays: list[Replay], task: str) -> Iterator[tuple[Candidate, float
     weights = np.array([1 if replay.task == task else OTHER_TASKS for replay in replays])
     waiting = [recipe for recipe in pool() if any(recipe.id in replay.place for replay in replays)]
 
-    def mean_gain(before: list[str], after: list[str]) -> float:
-        gains = [replay.log_error(before) - replay.log_error(after) for replay in replays]
-        return np.average(np.clip(gains, -MOST_GAIN, MOST_GAIN), weights=weights)
+    def errors(ids: list[str]) -> np.ndarray:
+        return np.array([replay.log_error(ids) for replay in replays])
 
-    def error_alone(recipe: Candidate) -> float:
-        return np.average([replay.log_error([recipe.id]) for replay in replays], weights=weights)
+    def mean(by_table: np.ndarray) -> float:
+        return np.average(by_table, weights=weights)
 
     def cost(recipe: Candidate) -> float:
         seconds = np.array([replay.seconds.get(recipe.id, np.nan) for replay in replays])
         return np.average(seconds[seconds > 0], weights=weights[seconds > 0])
 
     boosters = [one for one in waiting if one.family == "lightgbm" and all(one.id in own.place for own in replays)]
-    first = min(boosters, key=lambda one: error_alone(one) + FIRST_COST * np.log2(cost(one)))
+    first = min(boosters, key=lambda one: mean(errors([one.id])) + FIRST_COST * np.log2(cost(one)))
     chosen, families = [first.id], {first.family}
     yield first, 0.0
     while waiting := [
         one for one in waiting if one.id not in chosen and (len(chosen) < LENGTH or one.family not in families)
     ]:
-        gains = {one.id: mean_gain(chosen, [*chosen, one.id]) for one in waiting}
+        now = errors(chosen)
+        gains = {one.id: mean(np.clip(now - errors([*chosen, one.id]), -MOST_GAIN, MOST_GAIN)) for one in waiting}
         warm_ups = {name: family.warm_up / DEFAULT_FOLDS * (name not in families) for name, family in FAMILIES.items()}
         best = max(waiting, key=lambda one: gains[one.id] / (cost(one) + warm_ups[one.family]) ** 0.5)
         chosen.append(best.id)

@@ -113,8 +113,10 @@ class Search:
         self.budget.final_fits = 0.0
 
     def _grace(self) -> float:
-        members = [record for _, record in self.standings.members]
-        return self.budget.to_spare_a_worker(self.context.costs.of_warming_up(members))
+        return self.budget.to_spare_a_worker(self.context.costs.of_warming_up(self._members()))
+
+    def _members(self) -> list[Record]:
+        return [record for _, record in self.standings.members]
 
     def _blend_limits(self) -> BlendLimits | None:
         winner = self.standings.winner
@@ -146,5 +148,4 @@ class Search:
         cells = math.prod(self.context.targets.shape) * (len(self.statuses) + RANKED_BESIDE)
         self.budget.ranking = SECONDS_A_CELL * min(2 * MOST_CELLS, cells)
         if self.budget.is_limited:
-            members = [record for _, record in self.standings.members]
-            self.budget.final_fits = self.final_fits.expected_seconds(self.standings.winner, members)
+            self.budget.final_fits = self.final_fits.expected_seconds(self.standings.winner, self._members())
