@@ -119,8 +119,9 @@ class Soak:
         except sqlite3.OperationalError:
             return  # the first command has not made it yet
         # A candidate that was stored with only some of its folds is rightly written again when it has the others.
-        if changed := [(id_, one) for id_, one in self.seen.items() - records.items() if one[2] != UNFINISHED]:
-            self.faults.append(f"Records were lost or written again: {changed}")
+        changed = self.seen.items() - records.items()
+        if wrong := [(id_, one) for id_, one in changed if one[2] != UNFINISHED or id_ not in records]:
+            self.faults.append(f"Records were lost or written again: {wrong}")
         self.stored_by = {record[-1]: time.time() for record in records.values() if record[-1]} | self.stored_by
         self.seen = records
 

@@ -84,7 +84,7 @@ class Search:
         dispatcher = Dispatcher(self.pool, self.scheduler)
         self._reserve_time()
         while True:
-            is_complete = dispatcher.run(self.budget.for_search, tick, self._grace) and not self.race.is_out_of_time
+            is_complete = dispatcher.run(self._seconds_left, tick, self._grace) and not self.race.is_out_of_time
             end_search()
             self._finish()
             if is_complete or not self.budget.has_time_to_search_again():
@@ -107,10 +107,14 @@ class Search:
         with self.budget.measuring_ranking():
             members = self.outputs.rank(limits)
         fits.add(members)
-        dispatcher.run(self.budget.until_final_fits_are_killed)
+        dispatcher.run(self.budget.until_fits_are_killed)
         if members:
             self.outputs.save(fits.models, fits.causes)
         self.budget.final_fits = 0.0
+
+    def _seconds_left(self) -> float:
+        """Until a candidate has finished, there is nothing to rank or report on, so no time is kept back for that."""
+        return self.budget.for_search() if self.standings.winner else self.budget.until_fits_are_killed()
 
     def _grace(self) -> float:
         return self.budget.to_spare_a_worker(self.context.costs.of_warming_up(self._members()))

@@ -23,7 +23,7 @@ UNTIMED_REPORT_SECONDS = 0.35
 EXIT_SECONDS = 0.3
 """To stop the workers and print the leaderboard."""
 GRACE_SHARE, LEAST_GRACE_SECONDS = 0.02, 1.0
-"""A final fit may pass the limit by this much, since the user would otherwise have no model."""
+"""A final fit or the first candidate may pass the limit by this much, since the user would otherwise have no model."""
 
 
 class Budget:
@@ -86,7 +86,7 @@ class Budget:
         """How long to wait for a busy worker whose successor would need this warm-up. The margin pays for it."""
         return (MARGIN - 1) * warm_up
 
-    def until_final_fits_are_killed(self) -> float:
+    def until_fits_are_killed(self) -> float:
         return self.for_report() + max(LEAST_GRACE_SECONDS, GRACE_SHARE * self.seconds)
 
     def has_time_for_a_recipe(self) -> bool:

@@ -55,6 +55,14 @@ def test_hundreds_of_runs_take_their_time_and_no_more_and_save_their_models():
         assert run.finished[0].candidate.id in run.models, (world, seconds)
 
 
+@pytest.mark.parametrize("strategy", ["auto", "random"])
+def test_a_slow_start_spends_the_reports_time_on_a_first_candidate(strategy):
+    world = World(rows=400, start_up=4.0, spaces=load_spaces(["logistic"]))
+    run = Run(world, strategy, 5)
+    assert run.finished[0].candidate.id in run.models
+    assert run.seconds <= 5 + 2
+
+
 @pytest.mark.parametrize("splits", [1, 5])
 def test_256_workers_are_kept_busy(splits):
     run = Run(
