@@ -1,8 +1,10 @@
 """LightGBM: one binned data set a fold, and every tree count from one fit."""
 
 import json
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +30,7 @@ CATEGORIES_KEY = "pandas_categorical:"
 # Without these LightGBM times two ways of building histograms and takes the faster, so results could vary.
 REPEATABLE = {"deterministic": True, "force_col_wise": True, "verbose": -1}
 MANY_LEAF_ROWS = 100
+MANY_ROWS, LEAST_TREES_A_BLOCK = 1000, 16
 # These take effect when the data set is built, so fits that differ in one cannot share it.
 BINNING = names(
     "max_bin min_data_in_bin subsample_for_bin use_missing zero_as_missing enable_bundle linear_tree class_weight"
@@ -77,8 +80,19 @@ class Trees(Predictor):
         self.booster, self.task = booster, task
 
     def predict(self, x: np.ndarray) -> np.ndarray:
+        if len(x) > MANY_ROWS and _has_usual_link(self.booster, self.task):
+            return _link(self.task, self._raw_in_blocks(x))
         scores = self.booster.predict(x, num_threads=1 if len(x) <= FEW_ROWS else 0)
         return _link(self.task, scores) if _has_own_loss(self.booster) else scores
+
+    def _raw_in_blocks(self, x: np.ndarray) -> np.ndarray:
+        """LightGBM takes each row through every tree. A few trees at a time stay in the CPU's cache.
+
+        Each block reads the rows again, so a wide table gets larger blocks.
+        """
+        rounds = math.ceil(max(LEAST_TREES_A_BLOCK, x.shape[1]) / self.booster.num_model_per_iteration())
+        x, starts = np.ascontiguousarray(x), range(0, max(1, self.booster.current_iteration()), rounds)
+        return reduce(np.add, (self.booster.predict(x, start, rounds, raw_score=True) for start in starts))
 
     def contributions(self, x: np.ndarray) -> np.ndarray | None:
         if self.booster.params.get("linear_tree"):
@@ -96,6 +110,13 @@ def _open(folder: Path) -> lightgbm.Booster:
 def _has_own_loss(booster: lightgbm.Booster) -> bool:
     """LightGBM applies the link of a built-in objective itself, but gives raw scores for a user's loss."""
     return booster.params["objective"] == "custom"
+
+
+def _has_usual_link(booster: lightgbm.Booster, task: Task) -> bool:
+    """Whether `_link` turns the sum of its trees into its scores."""
+    params = booster.params
+    is_plain = params["boosting"] != "rf" and params["sigmoid"] == 1 and not params["reg_sqrt"]
+    return is_plain and params["objective"] == task
 
 
 def _grow(fit: Fit) -> None:

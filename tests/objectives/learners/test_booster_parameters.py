@@ -67,7 +67,10 @@ def scored_and_saved(family, fold, params, folder):
     learner, fit = learner_for(FAMILIES[family]), Fit(params, (3, TREES), fold, seed=3, save_to=folder)
     learner.train([Fit({}, (1,), fold, seed=3), fit])
     assert fit.failure is None
-    return fit.scores, learner.load(folder, fold.task, fold.classes).predict(fold.held_x)
+    predict = learner.load(folder, fold.task, fold.classes).predict
+    saved, in_a_large_batch = predict(fold.held_x), predict(np.tile(fold.held_x, (11, 1)))
+    np.testing.assert_allclose(in_a_large_batch[: len(saved)], saved, rtol=1e-12)
+    return fit.scores, saved
 
 
 @pytest.mark.parametrize(("family", "task", "params"), RECIPES, ids=str)
