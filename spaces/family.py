@@ -29,6 +29,8 @@ class Family:
     """Rough seconds for one fit to the default stop on (rows, columns), used until one has been measured."""
     per_class: bool = False
     """Whether that cost comes once for each class, where there are more than two."""
+    quick_if_sparse: bool = False
+    """Whether a column that nearly always has the same value costs it little, as it does a tree."""
     stretch: float = 1.0
     """How many times that cost a fit should be able to spend on a large table, before more rows help it more."""
     threaded: bool = False

@@ -27,7 +27,7 @@ from search.running.monotone import constrain, monotone_spaces
 from search.running.options import GRIDS, Options
 from search.running.urls import on_disk
 from search.schedule.budget import Budget
-from search.schedule.costs import Costs
+from search.schedule.costs import Costs, density_of
 from search.schedule.threads import Machine
 from search.strategies import STRATEGIES
 from search.text import duration
@@ -68,7 +68,8 @@ class Setup:
     def costs(self) -> Costs:
         (rows, columns), targets = self.table.x.shape, self.table.targets
         outputs = targets.classes if targets.task == "multiclass" else 1
-        return Costs(self.families, rows, columns, targets.splits, outputs, final_fit_share(targets))
+        density = density_of(self.table.x)
+        return Costs(self.families, rows, columns, targets.splits, outputs, final_fit_share(targets), density)
 
     @property
     def machine(self) -> Machine:

@@ -1,9 +1,13 @@
 """What fits cost: each family's declared guess at first, and then what has been measured."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from objectives.prepare.training import evenly
 from objectives.tasks.folds import CACHE_BYTES, bytes_needed
 from objectives.tasks.unit import CrossValidation, EarlyStoppingFit, FinalFit, FoldFit, Record, Scoring, Task
 from spaces.family import Family
@@ -14,6 +18,16 @@ REMEMBERED_TASKS = 10
 """A mean over about this many tasks is steady, and still follows a search as it moves to costlier recipes."""
 UNMEASURED_MARGIN = 20
 """A guess can be this many times too low, so no fit is taken for hung on the strength of one."""
+DENSITY_ROWS = 500
+LEAST_DENSITY = 0.05
+"""Even a column that hardly ever changes must be looked at."""
+
+
+def density_of(x: np.ndarray) -> float:
+    """A column counts in full unless one value fills over half of its rows, and then for less the more it fills."""
+    sample = np.nan_to_num(x[evenly(len(x), DENSITY_ROWS)])
+    others = (sample != np.sort(sample, axis=0)[len(sample) // 2]).mean(axis=0)
+    return float(np.clip(2 * others, LEAST_DENSITY, 1).mean())
 
 
 @dataclass
@@ -26,6 +40,8 @@ class Costs:
     """The number of classes where there are more than two."""
     final_fit_share: float = 1.25
     """A final fit's training rows, over the mean of a fold's."""
+    density: float = 1.0
+    """The share of the columns that count for a family that is quick on sparse ones. See `density_of`."""
     mean: dict[str, float] = field(default_factory=dict)
     """By family, as are the following: the seconds of one fit as it ran, whatever its stops and rows."""
     longest: dict[str, float] = field(default_factory=dict)
@@ -38,7 +54,8 @@ class Costs:
     def guess(self, name: str, row_share: float = 1) -> float:
         """For one fit to the family's default stop."""
         family = self.families[name]
-        return family.cost(int(row_share * self.rows), self.columns) * (self.outputs if family.per_class else 1)
+        columns = math.ceil(self.columns * (self.density if family.quick_if_sparse else 1))
+        return family.cost(int(row_share * self.rows), columns) * (self.outputs if family.per_class else 1)
 
     def of_default_fit(self, name: str, row_share: float = 1) -> float:
         return self.guess(name, row_share) * self.slowdown.get(name, 1)

@@ -69,6 +69,7 @@ FAMILIES = [
         libraries=("lightgbm",),
         cost=lambda rows, columns: 0.02 + (rows + min(4 * rows, 8000)) * (columns + 10) * 3e-7,
         per_class=True,
+        quick_if_sparse=True,
         stretch=2,
         threaded=True,
         integers=names(

@@ -39,6 +39,7 @@ FAMILIES = [
         libraries=("xgboost",),
         cost=lambda rows, columns: 0.02 + (rows + min(4 * rows, 8000)) * (columns + 10) * 6e-7,
         per_class=True,
+        quick_if_sparse=True,
         stretch=2,
         threaded=True,
         integers=names(

@@ -1,14 +1,17 @@
 """A run keeps its time and uses it. The real loop is driven by the simulator."""
 
+from dataclasses import replace
 from itertools import takewhile
 from random import Random
 
+import numpy as np
 import pytest
 
 from objectives.model.member import Trained
 from objectives.tasks.unit import Record
 from search.running.final_fits import FinalFits
 from search.schedule.budget import Budget
+from search.schedule.costs import density_of
 from search.schedule.dispatch import Dispatcher
 from search.schedule.scheduler import Scheduler
 from search.schedule.threads import Machine
@@ -102,6 +105,16 @@ def test_with_many_classes_a_short_run_tries_the_cheaper_families_before_a_longe
     first_fits = [task.requests[0].recipe.family for task in run.pool.sent if getattr(task, "splits", ()) == (0,)]
     assert first_fits[0] == "lightgbm"
     assert set(takewhile("lightgbm".__ne__, first_fits[1:])) >= {"logistic", "mlp"}
+
+
+def test_a_wide_table_is_guessed_cheap_for_trees_only_if_it_is_sparse():
+    dense = np.random.default_rng(0).random((1400, 1500))
+    assert density_of(dense) == density_of(dense.round(1)) == 1
+    assert density_of(np.where(dense > 0.9, dense, np.nan)) == pytest.approx(0.2, abs=0.01)
+    costs = World(rows=1400, columns=1500).costs()
+    sparse = replace(costs, density=density_of((dense > 0.99).astype(float)))
+    assert sparse.guess("xgboost") < costs.guess("xgboost") / 10
+    assert sparse.guess("mlp") == costs.guess("mlp")
 
 
 def test_models_of_a_single_split_are_refitted_only_while_there_is_time():
