@@ -13,6 +13,7 @@ import argparse
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice, product
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -42,6 +43,7 @@ OTHER_TASKS = 0.2
 """A task has too few tables of its own, so those of the other tasks count too, with this weight."""
 FIRST_COST = 0.02
 """The first recipe may have this much more error for each halving of its cost, since a short run may try no other."""
+FIRST_FEW, RANDOM_ORDERS = 6, 20
 LENGTH = 18
 """Later recipes add under 0.1%. After these, a family that has none yet gets its best."""
 
@@ -183,6 +185,28 @@ def gains_of_ingredients(folder: Path) -> pd.DataFrame:
     return np.expm1(pd.DataFrame(found).groupby("size").agg(["mean", "median", "max"]))
 
 
+def gains_of_the_order(folder: Path) -> pd.DataFrame:
+    """The error of random recipes from the pool, over that of the portfolio's first few, at the same cost.
+
+    Each table is judged with an order that was learnt on the other half of the tables.
+    """
+    found = []
+    for size, half, task in product(SIZES, (0, 1), METRICS):
+        replays = [Replay(load(path)) for path in sorted((folder / size).iterdir())]
+        first = [recipe.id for recipe, _ in islice(ordered(replays[1 - half :: 2], task), FIRST_FEW)]
+        for replay in (replay for replay in replays[half::2] if replay.task == task):
+            seconds = sum(replay.seconds.get(id_, 0.0) for id_ in first)
+            drawn = [replay.log_error(_drawn(replay, seconds, seed)) for seed in range(RANDOM_ORDERS)]
+            found.append({"size": size, "random order": np.mean(drawn) - replay.log_error(first)})
+    return np.expm1(pd.DataFrame(found).groupby("size").agg(["mean", "median", "max"]))
+
+
+def _drawn(replay: Replay, seconds: float, seed: int) -> list[str]:
+    """Random recipes, up to the first that passes these seconds."""
+    ids = Random(seed).sample(list(replay.place), len(replay.place))
+    return ids[: 1 + np.searchsorted(np.cumsum([replay.seconds[id_] for id_ in ids]), seconds)]
+
+
 def write_portfolio(orders: dict[str, list[Candidate]]) -> None:
     """Each recipe is written once, and an order lists positions."""
     recipes = {recipe.id: [recipe.family, recipe.params] for order in orders.values() for recipe in order}
@@ -203,7 +227,7 @@ def main() -> None:
         write_portfolio(choose(arguments.folder))
         return
     if arguments.step == "gains":
-        print(gains_of_ingredients(arguments.folder).round(4).to_string())
+        print(gains_of_ingredients(arguments.folder).join(gains_of_the_order(arguments.folder)).round(4).to_string())
         return
     for size in arguments.sizes:
         for name in tables(size)[: arguments.tables]:
