@@ -9,10 +9,11 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from search.backend.job import import_all
 from search.backend.local.launcher import ONE_THREAD, end_processes
 from search.backend.messages import USER_KEY, Joined, Line, Needs, Problem
 from search.backend.ray.joining import is_loopback, split_address, user_name
-from search.backend.ray.private_ray import SETTINGS, start_private_ray, use_idle_workers
+from search.backend.ray.private_ray import SETTINGS, start_private_ray
 from search.errors import RunError
 from spaces.errors import InputError
 
@@ -35,9 +36,9 @@ def on_cluster(driver: Connection, head: str, code: Path, needs: Needs, folder: 
         from search.backend.ray.nodes import Nodes, watch_head
 
         _beside(line, lambda: watch_head(head))
+        threading.Thread(target=import_all, args=(["ray.tune"],)).start()  # The check mostly waits for the nodes.
         (nodes := Nodes(needs, line.say)).check()
         line.send(Joined())
-        use_idle_workers()  # Each node has the one that answered the check.
         _run_tune(line, nodes, folder)
 
 

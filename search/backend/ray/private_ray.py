@@ -58,14 +58,14 @@ def start_private_ray(cpus: int, folder: Path, own_descriptor: int) -> None:
             log_to_driver=False,
             _temp_dir=str(folder),
         )
-    use_idle_workers()
+    _use_idle_workers()
 
 
 def _without_agents(start: Callable[..., object], command: list[str], kind: str, **options: object) -> object:
     return start(command + NO_AGENTS if kind == "raylet" else command, kind, **options)
 
 
-def use_idle_workers() -> None:
+def _use_idle_workers() -> None:
     """Tune gives its trials a runtime environment, which makes Ray start new processes for them."""
     import ray
     from ray.tune.execution.class_cache import _ActorClassCache

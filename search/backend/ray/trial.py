@@ -43,14 +43,14 @@ class Trial(tune.Trainable):
         """Its only step tells where to send tasks. A trial for each candidate would cost more than most fits."""
         return {"actor": [ray.get_runtime_context().current_actor]}
 
-    def load(
-        self, job: tuple[bytes, list["np.ndarray"]], modules: tuple[str, ...], libraries: tuple[str, ...]
-    ) -> tuple[str, int]:
+    def import_libraries(self, modules: tuple[str, ...], libraries: tuple[str, ...]) -> None:
         self.imports = ImportWatch(libraries)
         if libraries:
             sys.meta_path.insert(0, self.imports)
         import_all(modules)
         self.imports.check()
+
+    def load(self, job: tuple[bytes, list["np.ndarray"]]) -> tuple[str, int]:
         self.runner = Runner(*job)
         return ray.get_runtime_context().get_node_id(), os.getpid()
 

@@ -32,8 +32,6 @@ if TYPE_CHECKING:
 
 
 MOST_FALSE_STARTS = 10
-BLOCKED_SECONDS = 60
-"""A trial that has not started by then has lost its room to another program, and no longer counts as held."""
 SHORT_PAUSE_SECONDS, LONG_PAUSE_SECONDS, SETTLED_AFTER_SECONDS = 0.02, 0.2, 5.0
 """With every trial parked, Tune's loop would spin. It handles one event a turn, so it turns quickly after a change."""
 ANYWHERE = Place(None, ())
@@ -58,7 +56,9 @@ class TrialManager:
         self.wanted: Counter[Place] = Counter()
         self.unrequested: list[Place] = []
         self.requested: dict[str, Place] = {}
-        self.starting_since: dict[str, float] = {}
+        self.starting: set[str] = set()
+        self.warm: dict[str, str] = {}
+        """The node of each trial that has imported its libraries."""
         self.lost: queue.SimpleQueue[TuneTrial] = queue.SimpleQueue()
         self.false_starts = 0
         self.failed_loads: Counter[str] = Counter()
@@ -71,7 +71,7 @@ class TrialManager:
             self.wanted = Counter({ANYWHERE: min(limits)})
         elif self.sharing.is_due:
             want = Want(self.want.least, min(limits, default=None))
-            self.wanted = self.sharing.places(want, self._held())
+            self.wanted = self.sharing.places(want, Counter(self.warm.copy().values()))
         else:
             return
         self.unrequested = list((self.wanted - self.trials_by_place()).elements())
@@ -79,18 +79,10 @@ class TrialManager:
     def trials_by_place(self) -> Counter[Place]:
         return Counter(self.requested.copy().values())
 
-    def _held(self) -> Counter[str]:
-        now = time.monotonic()
-        return Counter(
-            place.node
-            for id_, place in self.requested.copy().items()
-            if place.node and now - self.starting_since.get(id_, now) < BLOCKED_SECONDS
-        )
-
     def run_tune(self, folder: Path) -> None:
         with self.changed:
             self.changed.wait_for(lambda: self.serve)
-        self.plan()  # Other searches can begin to give way while Tune starts.
+        self.plan()  # Its room is reserved while Tune starts.
         tune.Tuner(
             Trial,
             tune_config=tune.TuneConfig(num_samples=-1, search_alg=_TrialSupply(self), scheduler=_KeepAlive(self)),
@@ -143,16 +135,23 @@ class TrialManager:
                     while self.order is None or self.order is done:
                         self.changed.wait()
                     done = self.order
-                if not self._relay(actor, done, place) or self.nodes:  # a cluster gets its CPU back
+                if not self._relay(actor, done, trial.trial_id, place) or self.nodes:  # a cluster gets its CPU back
                     break
         ray.kill(actor)
+        self.warm.pop(trial.trial_id, None)
+        if self.sharing:
+            self.sharing.reservations.give_back(trial.trial_id)
         self.requested.pop(trial.trial_id, None)
         self.lost.put(trial)
 
-    def _load(self, actor: ActorHandle, order: Order, place: Place) -> tuple[str, int]:
+    def _load(self, actor: ActorHandle, order: Order, id_: str, place: Place) -> tuple[str, int] | None:
+        """Return the trial's node and process, or None if it is no longer wanted."""
         libraries = self.nodes.needs.libraries if self.nodes else ()
         try:
-            node, pid = ray.get(actor.load.remote(order.job, order.serve.modules, libraries))
+            ray.get(actor.import_libraries.remote(order.serve.modules, libraries))
+            if not self._wait_for_room(id_, place):
+                return None
+            node, pid = ray.get(actor.load.remote(order.job))
         except RayError as error:
             self._blame_node(place, error)
             if self.nodes and place.node:  # A library that was built for other CPUs kills whatever imports it.
@@ -165,14 +164,28 @@ class TrialManager:
             self.sharing.has_worked = True
         return node, pid
 
+    def _wait_for_room(self, id_: str, place: Place) -> bool:
+        if not (self.sharing and place.node):
+            return True
+        self.warm[id_] = place.node
+        while not self.sharing.reservations.take(place.node, id_):
+            with self.changed:  # Without the lock, two trials could each leave because of one too many.
+                if self.trials_by_place()[place] > self.wanted[place]:
+                    self.requested.pop(id_, None)
+                    return False
+            time.sleep(SHORT_PAUSE_SECONDS)
+        return True
+
     def _blame_node(self, place: Place, error: RayError) -> None:
         if self.nodes and place.node and isinstance(error, RayTaskError) and isinstance(error.cause, CannotImport):
             self.nodes.rule_out(place.node, str(error.cause))
             self.give_up(place.node)
 
-    def _relay(self, actor: ActorHandle, order: Order, place: Place) -> bool:
+    def _relay(self, actor: ActorHandle, order: Order, id_: str, place: Place) -> bool:
         """Return whether the trial is idle and well when the driver hangs up."""
-        node, pid = self._load(actor, order, place)
+        if (loaded := self._load(actor, order, id_, place)) is None:
+            return False
+        node, pid = loaded
         ours, theirs = Pipe()
         self.relays[ours] = node
         ours.send(Hello(f"ray/{node[:8]}/{pid}", None if self.nodes else pid, place.node))
@@ -212,19 +225,26 @@ class _Unsaved:
 
 
 class _TrialSupply(_Unsaved, Searcher):
+    is_first = True
+
     def suggest(self, trial_id: str) -> dict | None:
         if not self.manager.unrequested:
             self.manager.plan()
+        # If Tune had to wait for its first trial, it would ask once a second, and sleep for one more after getting it.
+        while self.is_first and not self.manager.unrequested:
+            time.sleep(SHORT_PAUSE_SECONDS)
+            self.manager.plan()
+        self.is_first = False
         if not self.manager.unrequested:
             return None
         self.manager.requested[trial_id] = self.manager.unrequested.pop()
-        self.manager.starting_since[trial_id] = time.monotonic()
+        self.manager.starting.add(trial_id)
         return {}
 
     def on_trial_complete(self, trial_id: str, result: dict | None = None, error: bool = False) -> None:
         self.manager.false_starts += error and trial_id in self.manager.requested
         self.manager.requested.pop(trial_id, None)
-        self.manager.starting_since.pop(trial_id, None)
+        self.manager.starting.discard(trial_id)
 
     def save(self, checkpoint_path: str) -> None:
         """The driver holds the search's state."""
@@ -236,11 +256,11 @@ class _KeepAlive(_Unsaved, FIFOScheduler):
     def on_trial_add(self, tune_controller: "TuneController", trial: TuneTrial) -> None:
         if self.manager.nodes:
             place = self.manager.requested[trial.trial_id]
-            room, selector = {"CPU": 1, "memory": place.memory}, dict(place.selector)
+            room, selector = dict(place.resources), dict(place.selector)
             trial.update_resources(tune.PlacementGroupFactory([room], bundle_label_selector=[selector]))
 
     def on_trial_result(self, tune_controller: "TuneController", trial: TuneTrial, result: dict) -> str:
-        self.manager.starting_since.pop(trial.trial_id, None)
+        self.manager.starting.discard(trial.trial_id)
         self.manager.false_starts = 0
         threading.Thread(target=self.manager.attend, args=(trial, result["actor"].pop()), daemon=True).start()
         return self.NOOP  # the trial keeps its process and CPU, and Tune asks for no more steps
@@ -248,7 +268,8 @@ class _KeepAlive(_Unsaved, FIFOScheduler):
     def choose_trial_to_run(self, tune_controller: "TuneController") -> TuneTrial | None:
         if self.manager.false_starts > MOST_FALSE_STARTS + self.manager.wanted.total():
             raise RuntimeError("its trials keep dying as they start")
-        if self.manager.starting_since or not self.manager.lost.empty():
+        is_changing_hands = self.manager.sharing and self.manager.sharing.is_changing_hands
+        if self.manager.starting or is_changing_hands or not self.manager.lost.empty():
             self.changed_at = time.monotonic()
         while not self.manager.lost.empty():
             tune_controller.stop_trial(self.manager.lost.get())

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -107,6 +108,15 @@ class Machine:
 
     def processes(self):
         return psutil.Process(self.pid).children(recursive=True)
+
+    def named(self, prefix):
+        """Its live processes whose names begin so."""
+        found = []
+        for process in self.processes():
+            with suppress(psutil.Error):
+                if process.name().startswith(prefix) and process.status() != psutil.STATUS_ZOMBIE:
+                    found.append(process)
+        return found
 
     def power_off(self):
         """The cable goes first, so that the others hear nothing more, not even a closed connection."""

@@ -94,6 +94,9 @@ class Site:
             Fit(host, int(pid), int(leaf)) for host, pid, leaf in map(str.split, self._log.read_text().splitlines())
         ]
 
+    def trials(self):
+        return sum(len(machine.named("ray::Trial")) for machine in self.workers.values())
+
     @contextmanager
     def holding(self, after):
         """Fits after this many do not end until the block does."""
@@ -191,6 +194,7 @@ def test_searches_share_the_cluster_and_a_killed_one_frees_its_part(site):
             said += (line := late.stderr.readline())
             assert line, said
         job = re.search(r"Job: (\S+),", said)[1]
+        wait_until(lambda: site.trials() == 3, "the later search's trial, which starts before it has a CPU")
         assert [listed()[job][key] for key in ("owner", "state", "cpus")] == ["late-user", "waiting", 0]
     released = time.monotonic()
     wait_until(lambda: sum(fit.leaf < 1000 for fit in site.fits()) > 4, "the later search's fits")
@@ -252,7 +256,7 @@ def test_a_submitted_run_is_the_local_one(site):
     search = (TABLE, *OF_TABLE, f"--space={BOOSTER}", f"--metric={METRIC}", "--holdout=0.2", "--baseline=now.toml")
     sent, local = site.job("submit", *search, "--out=sent"), site.at_laptop("run", *search, "--out=local")
     sent, local = finish(sent), finish(local)
-    assert "Ray Tune worker" in sent.stderr
+    assert "Ray Tune worker" in sent.stderr and "\\t" not in sent.stderr
     assert "Folder: sent\n" in sent.stderr
     assert stored(site.folder("sent")) == stored(site.folder("local"))
     names = [{path.name for path in site.folder(run).iterdir()} for run in ("sent", "local")]
