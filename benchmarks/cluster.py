@@ -2,6 +2,9 @@
 
 python -m benchmarks.cluster scale        32 workers whose fits sleep: how busy they are, and the driver's cost
 python -m benchmarks.cluster shares       three searches arrive on six CPUs, and one is killed
+python -m benchmarks.cluster submitted    the same through `submit`
+python -m benchmarks.cluster memory       a million rows on a node with four CPUs and memory for fewer workers
+python -m benchmarks.cluster storage      a job keeps its run in S3 storage, and the head is lost; it needs minio
 python -m benchmarks.cluster placement    memory, labels, a node with a GPU, one with a broken library, a large upload
 python -m benchmarks.cluster large        a run of over 99 MiB is sent, resumed and fetched
 python -m benchmarks.cluster ssh          `ray up` with examples/cluster-ssh.yaml; it needs sshd and rsync
@@ -12,40 +15,19 @@ python -m benchmarks.cluster autoscaler   Ray's autoscaler, from no CPUs, and af
 
 import argparse
 import json
-import signal
 import sys
 import time
-from collections import Counter
-from contextlib import closing, suppress
-from typing import NamedTuple
+from contextlib import closing
 
-import numpy as np
-import pandas as pd
 import psutil
 
+from benchmarks.cluster_data import large, memory, placement, storage
 from benchmarks.cluster_ssh import ssh
+from benchmarks.sleeping import FOLDS, Sleeping
 from search.results.store import Store
 from tests.search.backend.machines import ROOT, Cluster, Machine, Network, finish, wait_until, why_not
 
-WORKERS, FOLDS, WINDOW_SECONDS, PEER_SECONDS = 32, 5, 20, 30
-SLEEPER = """
-import os, socket, time
-from sklearn.dummy import DummyClassifier
-from spaces import Range, Space
-
-class Sleeper(DummyClassifier):
-    def __init__(self, seconds=0.0):
-        super().__init__()
-        self.seconds = seconds
-
-    def fit(self, x, y):
-        with open("{log}", "a") as log:
-            print(socket.gethostname(), os.getpid(), time.time(), self.seconds, file=log)
-        time.sleep(self.seconds)
-        return super().fit(x, y)
-
-SPACE = Space(Sleeper(), dict(seconds=Range({low}, {high}, log=True)))
-"""
+WORKERS, WINDOW_SECONDS, PEER_SECONDS = 32, 20, 30
 GROWING = """
 cluster_name: growing
 max_workers: 3
@@ -72,52 +54,6 @@ worker_start_ray_commands: []
 """
 
 
-class Fit(NamedTuple):
-    host: str
-    pid: int
-    began: float
-    seconds: float
-
-
-class Sleeping:
-    """A search with no end, through the real command. Only its fits are not real."""
-
-    def __init__(self, machine: Machine, low: float, high: float, name: str = "sleeping") -> None:
-        self.machine, self.log = machine, machine.network.folder / f"{name}.fits"
-        self.log.write_text("")
-        (machine.disk / f"{name}.py").write_text(SLEEPER.format(log=self.log, low=low, high=high))
-        options = (f"--space={name}.py", "--strategy=random", "--time=1h", f"--folds={FOLDS}", f"--out={name}")
-        self.process = machine.start_search("run", "--address=auto", *options)
-
-    def fits(self) -> list[Fit]:
-        rows = (line.split() for line in self.log.read_text().split("\n")[:-1])
-        return [Fit(host, int(pid), float(began), float(seconds)) for host, pid, began, seconds in rows]
-
-    def workers(self) -> int:
-        if self.process.poll() is not None:
-            sys.exit(self.process.communicate()[1])
-        return len({fit[:2] for fit in self.fits()})
-
-    def at_work(self) -> int:
-        """The workers that began a fit in the last second."""
-        return self.workers() and len({fit[:2] for fit in self.fits() if fit.began > time.time() - 1})
-
-    def wait_until_joined(self) -> float:
-        """Returns the time at which it had read its table and joined the cluster."""
-        next(line for line in self.process.stderr if line.startswith("Folder:"))
-        return time.time()
-
-    def cpu_seconds(self) -> tuple[float, float]:
-        """Of the driver, and of the process that runs Tune and relays for it."""
-        (driver,) = psutil.Process(self.process.pid).children()
-        (host,) = driver.children()[0].children()
-        return sum(driver.cpu_times()[:2]), sum(host.cpu_times()[:2])
-
-    def end(self) -> None:
-        psutil.Process(self.process.pid).children()[0].send_signal(signal.SIGINT)
-        finish(self.process, status=130)
-
-
 def two_nodes(cluster: Cluster, cpus: int) -> list[Machine]:
     machines = [cluster.add_worker(name, cpus, has_project=True) for name in ("first", "second")]
     cluster.wait()
@@ -132,6 +68,7 @@ def scale(network: Network) -> None:
     began, before = time.time(), search.cpu_seconds()
     time.sleep(WINDOW_SECONDS)
     ended, after = time.time(), search.cpu_seconds()
+    idle = search.idle_cpu_share()
     search.end()
     fits = search.fits()
     asleep = sum(max(0.0, min(ended, fit.began + fit.seconds) - max(began, fit.began)) for fit in fits)
@@ -140,11 +77,12 @@ def scale(network: Network) -> None:
     print(f"{WORKERS} workers spent {asleep / (WORKERS * (ended - began)):.1%} of {ended - began:.0f} s inside fits")
     print(f"{units:.0f} units of {asleep / units:.2f} s; each cost the driver {driver * 1e3:.1f} ms of CPU", end="")
     print(f" and its Tune process {host * 1e3:.1f} ms")
-    for seconds in (0.25, 1.0):
-        print(f"Projection: with units of {seconds} s, one core feeds {seconds / (driver + host):.0f} CPUs")
+    added = driver + host - idle * (ended - began) / units
+    print(f"With no answers they use {idle:.1%} of a CPU, so each unit adds {added * 1e3:.1f} ms")
+    print(f"Projection: with units of 1 s, 500 workers take {idle + 500 * added:.2f} of a CPU")
 
 
-def shares(network: Network, cpus: int = 6) -> None:
+def shares(network: Network, cpus: int = 6, through_submit: bool = False) -> None:
     two_nodes(cluster := Cluster(network), cpus // 2)
     searches: list[Sleeping] = []
 
@@ -160,7 +98,7 @@ def shares(network: Network, cpus: int = 6) -> None:
 
     for name in ("first", "second", "third"):
         began = time.time()
-        searches.append(Sleeping(cluster.head, 0.2, 0.3, name))
+        searches.append(Sleeping(cluster.head, 0.2, 0.3, name, cluster.jobs_url * through_submit))
         joined, settled = searches[-1].wait_until_joined(), settle()
         time.sleep(8)
         print(
@@ -168,51 +106,17 @@ def shares(network: Network, cpus: int = 6) -> None:
             f"The cluster was {busy(joined, settled)} meanwhile, and then {busy(settled, time.time())}."
         )
     print(cluster.head.search("jobs", f"--jobs-url={cluster.jobs_url}").stdout, end="")
-    psutil.Process(searches.pop(0).process.pid).children()[0].kill()
+    first = searches.pop(0)
+    drivers = (one for one in cluster.head.named("python") if one.cmdline()[1:4] == ["-m", "search", "run"])
+    min(
+        drivers if through_submit else psutil.Process(first.process.pid).children(), key=psutil.Process.create_time
+    ).kill()
     killed = time.time()
     print(f"The others had a killed search's CPUs at work after {settle() - killed:.1f} s.")
-    cost = [sum(searches[0].cpu_seconds()), len(searches[0].fits())]
-    time.sleep(10)
-    seconds, fits = sum(searches[0].cpu_seconds()) - cost[0], len(searches[0].fits()) - cost[1]
-    print(f"Over 10 s and {fits} fits, a search's driver and Tune used {seconds:.2f} s of CPU.")
 
 
-def placement(network: Network) -> None:
-    """Ray is only told of the GPU and of the nodes' small memory."""
-    cluster, laptop = Cluster(network), network.add("laptop")
-    (broken := network.folder / "broken" / "lightgbm").mkdir(parents=True)
-    (broken / "__init__.py").write_text("raise OSError('libgomp.so.1 is missing')")
-    small = "--memory=350000000"
-    cluster.add_worker("plain", 2, options=[small])
-    cluster.add_worker("gpu", 1, options=[small, "--num-gpus=1", "--labels=kind=gpu"])
-    cluster.add_worker("faulty", 1, options=[small], env={"PYTHONPATH": str(broken.parent)})
-    cluster.wait()
-    (cluster.head.disk / "lgb.toml").write_text('family = "lightgbm"\n[params]\nnum_leaves = [3, 4, 5, 6, 7, 8]\n')
-    for name, options in (("any", ["--space=lgb.toml"]), ("labelled", ["--space=lgb.toml", "--node-label=kind=gpu"])):
-        said = cluster.head.search("run", "--address=auto", "--folds=2", f"--out={name}", *options).stderr
-        with closing(Store(cluster.head.disk / name / "results.sqlite")) as store:
-            print(name, sorted({(record.status, record.worker) for record in store.records()}))
-        print(*(line for line in said.splitlines() if line.startswith(("Cluster", "Warning: node"))), sep="\n")
-    table = pd.DataFrame(np.random.default_rng(0).random((70_000, 200))).add_prefix("x")
-    table.to_parquet(large := laptop.disk / "large.parquet", use_dictionary=False)
-    submit = ("submit", f"--jobs-url={cluster.jobs_url}", large.name, "--target=x0", "--space=tree", "--shuffle")
-    print(f"{large.stat().st_size / 2**20:.0f} MiB sent:", laptop.search(*submit, status=2).stderr.splitlines()[-1])
-
-
-def large(network: Network) -> None:
-    cluster, laptop = Cluster(network), network.add("laptop")
-    cluster.add_worker("only", 1)
-    table = pd.DataFrame(np.random.default_rng(0).normal(size=(300_000, 3)), columns=["a", "b", "y"])
-    table.assign(y=table.a + table.y).to_parquet(laptop.disk / "table.parquet")
-    (laptop.disk / "ridge.toml").write_text(f'family = "logistic"\n[params]\nC = {list(range(1, 53))}\n')
-    options = ("--target=y", "--space=ridge.toml", "--folds=2", "--shuffle", "--candidates=50", "--backend=inline")
-    laptop.search("run", "table.parquet", *options, "--out=run")
-    size = (laptop.disk / "run" / "results.sqlite").stat().st_size
-    cluster.wait()
-    laptop.search("submit", f"--jobs-url={cluster.jobs_url}", "--resume=run", "--candidates=52")
-    with closing(Store(laptop.disk / "run" / "results.sqlite")) as store:
-        workers = Counter(record.worker.partition("/")[0] for record in store.records())
-    print(f"A run of {size / 2**20:.0f} MiB came back with these candidates, by where they were fitted: {workers}")
+def submitted(network: Network) -> None:
+    shares(network, through_submit=True)
 
 
 def peers(network: Network) -> None:
@@ -295,25 +199,16 @@ def autoscaler(network: Network) -> None:
     began, search = time.monotonic(), Sleeping(machine, 0.1, 0.3)
     for count in (1, 3):
         wait_until(lambda count=count: search.workers() >= count, "the autoscaler", 180)
-        print(
-            f"{search.workers()} at work, on {raylets(machine) - 1} added nodes, after {time.monotonic() - began:.0f} s"
-        )
+        added = len(machine.named("raylet")) - 1
+        print(f"{search.workers()} at work, on {added} added nodes, after {time.monotonic() - began:.0f} s")
     search.end()
     began = time.monotonic()
-    wait_until(lambda: raylets(machine) == 1, "the nodes to go")
+    wait_until(lambda: len(machine.named("raylet")) == 1, "the nodes to go")
     print(f"They were gone {time.monotonic() - began:.0f} s after the search ended, with an idle limit of 6 s")
 
 
-def raylets(machine: Machine) -> int:
-    count = 0
-    for process in machine.processes():
-        with suppress(psutil.Error):
-            count += process.name() == "raylet" and process.status() != psutil.STATUS_ZOMBIE
-    return count
-
-
 if __name__ == "__main__":
-    every = (scale, shares, placement, large, ssh, peers, faults, autoscaler)
+    every = (scale, shares, submitted, placement, memory, large, storage, ssh, peers, faults, autoscaler)
     scenarios = {scenario.__name__: scenario for scenario in every}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("scenario", choices=scenarios)
