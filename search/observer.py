@@ -1,10 +1,14 @@
 """How a run tells its user what is going on."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import asdict, dataclass
+from typing import Self
 
-from objectives.tasks.unit import Record
 from objectives.wording import counted
-from search.text import duration, family_label, figure
+from search.text import duration, one_line
+
+RELAYS_PROGRESS = "SEARCH_RELAYS_PROGRESS"
+"""A job's command has this environment variable, so that its log lets `submit` draw the progress."""
 
 
 @dataclass(frozen=True)
@@ -17,8 +21,8 @@ class Progress:
     finished: int
     dropped: int
     failed: int
-    best: Record | None
-    task: str
+    best_so_far: str
+    """Empty until a candidate has finished."""
     workers: int
     on_ray: bool
     race_saving: float | None = None
@@ -31,12 +35,6 @@ class Progress:
         return f"{counted(self.recipes, 'setting')} tried" + (f" ({', '.join(counts)})" if counts else "")
 
     @property
-    def best_so_far(self) -> str:
-        if self.best is None:
-            return ""
-        return f"best {figure(self.best.scored.value)} by {family_label(self.best.candidate.family, self.task)}"
-
-    @property
     def at_work(self) -> str:
         if self.on_ray:
             return counted(self.workers, "Ray Tune worker")
@@ -45,6 +43,18 @@ class Progress:
     @property
     def time_left(self) -> str:
         return "" if self.seconds_left is None else f"about {duration(max(1, round(self.seconds_left)))} left"
+
+    def to_log_line(self) -> str:
+        """Words for a reader of the log, and then the figures. No other line holds a tab: `one_line` spells it out."""
+        return f"{one_line(str(self))}\t{json.dumps(asdict(self))}"
+
+    @classmethod
+    def from_log_line(cls, line: str) -> Self | None:
+        """None for any other line."""
+        try:
+            return cls(**json.loads(line.partition("\t")[2]))
+        except (ValueError, TypeError):
+            return None
 
     def __str__(self) -> str:
         parts = [self.tried, self.best_so_far, self.at_work, self.time_left]

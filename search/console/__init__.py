@@ -1,14 +1,15 @@
 """Progress and messages on standard error, results on standard output."""
 
+import os
 import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
 from search.console.next_steps import next_steps
-from search.console.progress import Bar, Lines
+from search.console.progress import Bar, JobLog, Lines
 from search.layout import terminal_width
-from search.observer import Observer, Progress
+from search.observer import RELAYS_PROGRESS, Observer, Progress
 from search.results.formats import as_table
 from search.results.leaderboard import Leaderboard
 from search.text import one_line
@@ -20,7 +21,7 @@ class Console(Observer):
     """As a context manager it takes its bar away at the end, so that an error starts on a clean line."""
 
     def __init__(self) -> None:
-        self.display = Bar() if sys.stderr.isatty() else Lines()
+        self.display = Bar() if sys.stderr.isatty() else JobLog() if RELAYS_PROGRESS in os.environ else Lines()
 
     def __enter__(self) -> Self:
         return self

@@ -23,13 +23,21 @@ class Lines:
         self.next_at, self.shown_a_result = 0.0, False
 
     def show(self, progress: Progress) -> None:
-        if progress.seconds >= self.next_at or (progress.best and not self.shown_a_result):
-            self.shown_a_result = progress.best is not None
+        if progress.seconds >= self.next_at or (progress.best_so_far and not self.shown_a_result):
+            self.shown_a_result = bool(progress.best_so_far)
             self.next_at = progress.seconds + min(60, 2 + progress.seconds / 10)
-            print(one_line(str(progress)), file=sys.stderr, flush=True)
+            print(self.line(progress), file=sys.stderr, flush=True)
+
+    def line(self, progress: Progress) -> str:
+        return one_line(str(progress))
 
     def clear(self) -> None:
         """Lines stay."""
+
+
+class JobLog(Lines):
+    def line(self, progress: Progress) -> str:
+        return progress.to_log_line()
 
 
 class Bar:

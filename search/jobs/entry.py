@@ -24,6 +24,7 @@ from search.jobs.archive import pack, unpack
 from search.jobs.order import BEGINS, EARLIER_RUN, ORDER, Order, archive_name
 from search.jobs.storage import Storage
 from search.libraries import differences, library_versions
+from search.observer import RELAYS_PROGRESS
 from search.results.folder import MODEL, RunFolder
 from spaces.errors import InputError
 
@@ -95,7 +96,7 @@ def _start(order: Order, run: Path) -> subprocess.Popen:
     settings = json.dumps({**json.loads(os.environ[JOB_SETTINGS]), "runtime_env": {}})
     return subprocess.Popen(
         [sys.executable, "-m", "search", *arguments, f"--address={os.environ['RAY_ADDRESS']}", *order.arguments],
-        env={**os.environ, JOB_SETTINGS: settings},
+        env={**os.environ, JOB_SETTINGS: settings, RELAYS_PROGRESS: "1"},
         stdout=subprocess.DEVNULL,  # the leaderboard is shown from the fetched run
     )
 

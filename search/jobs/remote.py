@@ -15,7 +15,7 @@ from search.jobs.api import STOP_SECONDS, JobsApi, Status, Unreachable
 from search.jobs.fetching import check_out, default_folder, fetch, fetched_leaderboard, make_folder, promise_to
 from search.jobs.order import BEGINS, COMMAND, OWNER_KEY, archive_name
 from search.jobs.storage import Storage
-from search.observer import Observer
+from search.observer import Observer, Progress
 from search.results.folder import MANIFEST, RunFolder, check_vacant, locked
 from search.results.leaderboard import Leaderboard
 from spaces.errors import InputError
@@ -133,7 +133,10 @@ class RemoteRun:
     def _show_progress(self) -> None:
         lines = self._log()[0]
         for line in lines[self.lines_shown :]:
-            self.observer.say(line)
+            if progress := Progress.from_log_line(line):
+                self.observer.progress(progress)
+            else:
+                self.observer.say(line)
         self.lines_shown = max(self.lines_shown, len(lines))
 
     def _log(self) -> tuple[list[str], str]:

@@ -11,6 +11,7 @@ from search.observer import Observer, Progress
 from search.running.loop import Search
 from search.running.race_saving import RaceSaving
 from search.running.setup import Setup
+from search.text import family_label, figure
 
 RECOUNT_SECONDS = 0.1
 """Answers can come far more often than anyone reads a progress line."""
@@ -55,17 +56,22 @@ class Monitor:
         _pass_on_notices(pool, self.observer)
         on_ray = all(worker.on_ray for worker in pool.busy) if pool.busy else not pool.local
         finished, dropped, failed = (search.counts[status] for status in ("finished", "dropped", "failed"))
-        winner = search.standings.winner
         saved = self.saving.seconds(finished, left)
-        counts, task = (len(search.recipes), finished, dropped, failed), search.context.targets.task
+        counts, best = (len(search.recipes), finished, dropped, failed), self._best_so_far()
         self.observer.progress(
-            Progress(seconds, left, self._share_done(seconds), *counts, winner, task, len(pool.busy), on_ray, saved)
+            Progress(seconds, left, self._share_done(seconds), *counts, best, len(pool.busy), on_ray, saved)
         )
 
     def end_search(self) -> None:
         self._tell_standing()
         if self.demand:
             self.demand.end()
+
+    def _best_so_far(self) -> str:
+        if (winner := self.search.standings.winner) is None:
+            return ""
+        family = family_label(winner.candidate.family, self.search.context.targets.task)
+        return f"best {figure(winner.scored.value)} by {family}"
 
     def _tell_standing(self) -> None:
         winner = self.search.standings.winner

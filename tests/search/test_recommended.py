@@ -10,6 +10,7 @@ import pytest
 import search
 from search.observer import Observer
 from search.running.commands import resume_run
+from search.text import figure
 from spaces import Range, Space
 
 SPACES = [
@@ -53,11 +54,11 @@ def test_a_grid_keeps_its_winner(table, tmp_path):
 
 
 class StopsOnANewWinner(Observer):
-    def __init__(self, winner):
-        self.winner = winner
+    def __init__(self, score):
+        self.score = figure(score)
 
     def progress(self, progress):
-        if progress.best.candidate.id != self.winner:
+        if self.score not in progress.best_so_far:
             raise KeyboardInterrupt
 
 
@@ -65,7 +66,7 @@ def test_a_stopped_resume_keeps_a_true_report_the_holdouts_score_and_a_model_tha
     result, table, tmp_path
 ):
     run, copy = shutil.copytree(result.folder, tmp_path / "run"), shutil.copy(table, tmp_path / "moved.csv")
-    outcome = resume_run(run, {"candidates": 500, "data": copy, "cpus": 1}, StopsOnANewWinner(result.winner.id))
+    outcome = resume_run(run, {"candidates": 500, "data": copy, "cpus": 1}, StopsOnANewWinner(result.winner.score))
     assert outcome.interrupt and outcome.leaderboard.candidates[0].id in (run / "report.html").read_text()
     copy.unlink()
     stopped = search.load(run)

@@ -19,7 +19,9 @@ import wcwidth
 import search
 from search.cli import COMMANDS, Parser
 from search.layout import fitted
+from search.observer import Progress
 from search.results.formats import as_table
+from search.text import one_line
 
 LABEL = "[red]{bar}離\x1b[2J"
 QUICK = {"folds": 2, "cpus": 1, "backend": "inline", "progress": False}
@@ -151,6 +153,14 @@ def test_a_terminal_gets_a_bar_and_a_pipe_gets_lines(cli, table, space_file, tmp
 
     piped = cli(*arguments, "--out", tmp_path / "b").stderr
     assert re.search(r"^\d+ s: \d settings? tried", piped, re.MULTILINE) and "%|" not in piped
+
+
+def test_a_jobs_log_gives_submit_its_progress_and_other_lines_stay_text():
+    progress = Progress(12.0, 48.0, 0.2, 3, 9, 1, 0, "best 0.9000 by lightgbm", 4, True)
+    line = progress.to_log_line()
+    assert line.startswith("12 s: 3 settings tried") and Progress.from_log_line(line) == progress
+    assert Progress.from_log_line(one_line(f"Left out: {line}")) is None
+    assert Progress.from_log_line("a library's own\t[1, 2]") is None
 
 
 @pytest.mark.parametrize("command", COMMANDS)
