@@ -132,8 +132,8 @@ def resume_run(
 def _search(
     setup: Setup, run: RunFolder, observer: Observer, started: float, earlier: EarlierRun | None = None
 ) -> Outcome:
-    options, outputs = setup.options, FolderOutputs(setup, run, observer)
-    budget, on_ray = Budget(options.time, started), bool(options.backend == "ray" or options.address)
+    options, budget = setup.options, Budget(setup.options.time, started)
+    outputs, on_ray = FolderOutputs(setup, run, observer, budget), bool(options.backend == "ray" or options.address)
     run.keep_table(setup.table)
     name_baseline(setup, run)
     for records in earlier.results() if earlier else ():

@@ -21,21 +21,24 @@ from search.results.formats import as_csv
 from search.results.leaderboard import Leaderboard, build_leaderboard, cache_leaderboard
 from search.results.results import Results
 from search.results.summaries import with_summaries
+from search.running.options import GRIDS
 from search.running.setup import Setup
+from search.schedule.budget import Budget
 from search.strategies.history import History
 
 THINNINGS = 20
 """Predictions are thinned each time a twentieth of the disk budget has been written, and leave that much room."""
-MOST_SECONDS_FOR_A_RACES_BLEND = 3.0
-"""A race is run for its winner, and after so few fits the blend's final fits would be a large part of the wait."""
+GRID_BLEND_SECONDS, GRID_BLEND_SHARE = 1.0, 0.05
+"""A grid is run for its winner. The blend's other final fits are put off if they would add more than these seconds, and
+more than this share of the time so far."""
 
 
 class FolderOutputs:
     board: Leaderboard
     """The latest that was written."""
 
-    def __init__(self, setup: Setup, run: RunFolder, observer: Observer) -> None:
-        self.setup, self.run, self.observer = setup, run, observer
+    def __init__(self, setup: Setup, run: RunFolder, observer: Observer, budget: Budget) -> None:
+        self.setup, self.run, self.observer, self.budget = setup, run, observer, budget
         self.bytes_since_thinning = 0
         self.why_not_fitted = "The time was up."
 
@@ -60,15 +63,17 @@ class FolderOutputs:
         ids = dict.fromkeys(id_ for ensemble in self.board.ensembles.values() for id_ in ensemble.weights)
         members = [results.records[id_] for id_ in ids]
         if self._can_wait(members[1:]):
-            self.why_not_fitted = "A race does not wait for it."
+            self.why_not_fitted = "A grid does not wait for it."
             return members[:1]
         return members
 
     def _can_wait(self, members: Sequence[Record]) -> bool:
-        """Members of the blend can be fitted later only if the table can be read again."""
+        """Members of the blend can be fitted later only if the table can be read again, and on one machine."""
+        options = self.setup.options
+        if options.strategy not in GRIDS or options.address or self.run.manifest.get("from_memory"):
+            return False
         seconds = sum(BlendLimits().cost(record, self.setup.table.targets) for record in members) / self.setup.workers
-        is_race = self.setup.options.strategy == "race" and not self.run.manifest.get("from_memory")
-        return is_race and seconds > MOST_SECONDS_FOR_A_RACES_BLEND
+        return seconds > max(GRID_BLEND_SECONDS, GRID_BLEND_SHARE * self.budget.elapsed())
 
     def save(self, models: Mapping[str, Trained], causes: Mapping[str, str]) -> None:
         saved = {}

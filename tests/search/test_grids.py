@@ -116,10 +116,12 @@ def test_a_slow_learning_rate_that_wins_in_the_end_is_not_pruned(run):
     assert run(spaces, strategy="race", metric="log_loss")[0].winner.params["n_estimators"] == 320
 
 
-def test_a_race_leaves_a_slow_blend_until_it_is_wanted(run, table, monkeypatch):
-    monkeypatch.setattr("search.running.finish.MOST_SECONDS_FOR_A_RACES_BLEND", 0.0)
-    race, said = run(search.Space("tree", {"max_depth": 8, "min_samples_leaf": [9, 10, 11, 12]}), strategy="race")
-    assert "The blend is not saved. A race does not wait for it." in said
+@pytest.mark.parametrize("strategy", ["grid", "race"])
+def test_a_grid_leaves_a_slow_blend_until_it_is_wanted(run, table, monkeypatch, strategy):
+    monkeypatch.setattr("search.running.finish.GRID_BLEND_SECONDS", 0.0)
+    monkeypatch.setattr("search.running.finish.GRID_BLEND_SHARE", 0.0)
+    race, said = run(search.Space("tree", {"max_depth": 8, "min_samples_leaf": [9, 10, 11, 12]}), strategy=strategy)
+    assert "The blend is not saved. A grid does not wait for it." in said
     assert not race.predict(table, "blend").equals(race.predict(table, "winner"))
 
 
