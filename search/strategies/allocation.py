@@ -15,6 +15,8 @@ from spaces.space import Space
 
 LEAST_WEIGHT = 0.05
 """A space with no part in the blend is treated as if it had this weight, so that it can still earn one."""
+LEAST_RECIPES = 3
+"""A space tries this many before its best is fitted again at a lower rate, unless time had cut that one short."""
 
 
 @dataclass
@@ -22,13 +24,10 @@ class Account:
     """What a space has had, and how it has paid."""
 
     cost: float = 0.0
+    recipes: int = 0
     running: int = 0
     since_gain: int = 0
     best: Record | None = None
-
-    @property
-    def is_tried(self) -> bool:
-        return bool(self.cost or self.running)
 
 
 class Allocation:
@@ -51,7 +50,7 @@ class Allocation:
             staleness = 1 + account.since_gain / (1 + len(space.params))
             warm_up = space.family.warm_up if self.budget.is_limited else 0.0  # It will not be paid again.
             cost = max(0.0, account.cost - warm_up) + (account.running + 1) * self._cost(space)
-            return account.is_tried, cost * staleness**2 / weights[space]
+            return account.recipes > 0, cost * staleness**2 / weights[space]
 
         return sorted(self.accounts, key=turn)
 
@@ -76,8 +75,10 @@ class Allocation:
         seconds, due = self.budget.for_leader() / self.costs.fits_a_recipe, list[tuple[Space, Stronger]]()
         for _, record in self.standings.members:
             space = self.homes.get(record.recipe)
-            stronger = self.effort.stronger(seconds, space, record) if space else None
-            if space and stronger and _shape(space, stronger.recipe) not in self.strengthened:
+            if not space or not self._has_earned_more(space, record):
+                continue
+            stronger = self.effort.stronger(seconds, space, record)
+            if stronger and _shape(space, stronger.recipe) not in self.strengthened:
                 due.append((space, stronger))
         if not due:
             return None
@@ -96,6 +97,7 @@ class Allocation:
 
     def begin(self, space: Space, recipe: Candidate) -> None:
         self.homes[recipe.id] = space
+        self.accounts[space].recipes += 1
         self.accounts[space].running += 1
 
     def end(self, space: Space, records: Sequence[Record], seconds: float, gained: bool) -> None:
@@ -107,10 +109,13 @@ class Allocation:
         if account.best:
             self.effort.learn(space, account.best)
 
+    def _has_earned_more(self, space: Space, leader: Record) -> bool:
+        return self.accounts[space].recipes >= LEAST_RECIPES or self.effort.is_cut_short(space, leader.candidate)
+
     def _deserves_a_try(self, space: Space, before: Space) -> bool:
         """A family that is cheaper than the leader's may gain more in the time, as a network does with many classes."""
         is_cheaper = self.effort.seconds_wanted(space) < self.effort.seconds_wanted(before)
-        return is_cheaper and not self.accounts[space].is_tried and self.can_afford(space)
+        return is_cheaper and not self.accounts[space].recipes and self.can_afford(space)
 
     def _cost(self, space: Space) -> float:
         """Of one more recipe. With no time limit, recipes are counted, so that the search repeats exactly."""

@@ -23,6 +23,8 @@ LEAST_ROWS = 10_000
 """Below this, rows add more than the trees that leaving them out would pay for."""
 WORTHWHILE = 0.8
 """A leader is fitted again only if its learning rate can fall to this share or less, or it can have more rows."""
+SOUND_RATE = 0.1
+"""Below this, a lower rate gains less than trees of another size may."""
 
 
 class Stronger(NamedTuple):
@@ -58,6 +60,10 @@ class Effort:
             highest = HIGHEST_RATE if self.costs.outputs == 1 else HIGHEST_RATE_FOR_CLASSES
             params[family.rate] = max(params[family.rate], _rounded(rates, min(needed, highest)))
         return Candidate(recipe.family, params)
+
+    def is_cut_short(self, space: Space, recipe: Candidate) -> bool:
+        """Whether it had only a share of the rows, or a rate that is too high to show what it can do."""
+        return recipe.params.get("row_share", 1) < 1 or recipe.params.get(space.family.rate or "", 0) > SOUND_RATE
 
     def stronger(self, seconds: float, space: Space, leader: Record) -> Stronger | None:
         """The leader with more of the rows, and then with more trees at a lower rate. `seconds` is for one fit."""

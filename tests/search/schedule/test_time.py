@@ -16,6 +16,8 @@ from search.schedule.dispatch import Dispatcher
 from search.schedule.scheduler import Scheduler
 from search.schedule.threads import Machine
 from search.strategies import tpe
+from search.strategies.allocation import Allocation
+from search.strategies.standings import Standings
 from spaces.candidate import Candidate
 from spaces.loading import load_spaces
 from tests.search.simulator import FalsePool, Run, World
@@ -69,7 +71,13 @@ def test_a_slow_start_spends_the_reports_time_on_a_first_candidate(strategy):
 @pytest.mark.parametrize("splits", [1, 5])
 def test_256_workers_are_kept_busy(splits):
     run = Run(
-        World(rows=1_000_000 // splits, splits=splits, workers=256, slowdown=5, spaces=load_spaces(["lightgbm"])),
+        World(
+            rows=1_000_000 // splits,
+            splits=splits,
+            workers=256,
+            slowdown=2 + 3 * splits,
+            spaces=load_spaces(["lightgbm"]),
+        ),
         "auto",
         300,
     )
@@ -88,6 +96,18 @@ def test_the_last_of_the_time_goes_to_a_leader_at_a_lower_rate():
     winner = run.finished[0].candidate
     twins = [one for one in run.finished if one.candidate.params["num_leaves"] == winner.params["num_leaves"]]
     assert winner.params["learning_rate"] < max(one.candidate.params["learning_rate"] for one in twins)
+
+
+@pytest.mark.parametrize(("rate", "recipes", "is_due"), [(0.08, 1, False), (0.08, 3, True), (0.2, 1, True)])
+def test_other_recipes_are_tried_before_a_sound_rate_is_lowered(rate, recipes, is_due):
+    world, [space] = World(), load_spaces(["lightgbm"])
+    standings = Standings(world.metric, world.targets(), with_blend=True)
+    allocation = Allocation([space], world.costs(), Budget(60, 0.0, lambda: 45.0), standings)
+    leader = Candidate("lightgbm", {"learning_rate": rate, "n_estimators": 100})
+    for _ in range(recipes):
+        allocation.begin(space, leader)
+    standings.members = [(1.0, Record(leader, leader.id, "finished", seconds=1))]
+    assert bool(allocation.stronger_leader(workers=1)) == is_due
 
 
 @pytest.mark.parametrize("splits", [1, 5])
