@@ -28,7 +28,7 @@ RESULTS = Path(__file__).with_name("results") / "honesty.jsonl"
 TABLES = ("magic04", "spambase", "phoneme", "shuffled-magic04")
 METRICS = ("tpr@1%fpr", "f1", "recall", "roc_auc")
 ROWS = 600
-FIRST_SEED = 100
+FIRST_SEED = 120
 """The estimate's constants were set on lower ones."""
 GRID = {
     "n_estimators": [20, 40, 60, 100],
@@ -80,7 +80,7 @@ def summary(draws: pd.DataFrame) -> pd.Series:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--results", type=Path, default=RESULTS)
-    parser.add_argument("--draws", type=int, default=30)
+    parser.add_argument("--draws", type=int, default=20)
     parser.add_argument("--tables", nargs="+", default=TABLES)
     arguments = parser.parse_args()
     cases = [(table, FIRST_SEED + draw) for table in arguments.tables for draw in range(arguments.draws)]

@@ -12,13 +12,14 @@ from objectives.metrics.metric import Metric
 from objectives.table.options import DEFAULT_FOLDS
 from objectives.targets import Targets
 from objectives.tasks.unit import Record
-from search.results.blend_errors import Errors, RowLosses, SquaredErrors
+from search.results.blend_errors import Errors, RowLosses, SquaredErrors, squared_errors
 from search.results.blend_limits import NOTE, BlendLimits
 from search.results.bootstrap import draw_blocks
 from search.results.results import Results
 
 LEADERS_A_FAMILY = 8
 MOST_CELLS = 15_000_000
+MOST_CELLS_OF_A_SMALL_TABLE = 50_000
 MOST_LEADERS_BY_ROW = 12
 """A loss other than the squared error is worked out row by row, for each leader at each step."""
 STEPS = 20
@@ -32,7 +33,7 @@ class Blend:
     weights: dict[str, float]
     """By candidate id."""
     predictions: np.ndarray
-    """Out of fold: each fold is blended with weights found on the others."""
+    """Out of fold: each fold is blended with members and weights found on the others."""
 
 
 def blend_of_run(results: Results, metric: Metric) -> Blend | None:
@@ -56,29 +57,43 @@ def _refitted_blend(results: Results) -> Blend | None:
 def find_blend(results: Results, metric: Metric | None = None, limits: BlendLimits | None = None) -> Blend | None:
     limits = limits or BlendLimits()
     loss = metric if isinstance(metric, Loss) and type(metric) is not Loss else None  # Squared errors have a shortcut.
-    leaders = _leaders(results, loss, limits)
-    if not leaders:
+    if not (candidates := _candidates(results, loss, limits)):
         return None
-    costs = np.array([limits.cost(record, results.targets) for record in leaders])
-    warm_ups = limits.workers * np.array([limits.warm_up(record) for record in leaders])
-    is_free = np.array([record.candidate.id in limits.free for record in leaders])
-    targets = _in_several_folds(results.targets)
+    targets, errors = _in_several_folds(results.targets), _errors_by_split(results, candidates, loss)
     fits = targets.splits * len({record.recipe for record in results.records.values()})
     most = int(np.clip(fits // FITS_A_MEMBER, 2, MOST_MEMBERS))
-    stack = np.stack(results.predictions_of(leaders)[:])
-    errors_on = RowLosses(targets, stack, loss).on if loss else SquaredErrors(targets, stack).on
+    overall = Leaders(results, _leaders(candidates, targets, loss), targets, loss, limits)
     blended = np.full(targets.shape, np.nan)
     for split in range(targets.splits):
         repeat, rows = targets.cells(split)
         own = range(repeat * targets.folds, split if targets.ordered else (repeat + 1) * targets.folds)
-        others = errors_on([other for other in own if other != split])
+        others, leaders = [other for other in own if other != split], overall
+        if errors is not None:
+            by_others = [candidates[place] for place in errors[:, others].sum(axis=1).argsort(kind="stable")]
+            leaders = Leaders(results, _leaders(by_others, targets, loss), targets, loss, limits)
         # The free ones were picked with every fold in view, so a fold's own choice must not favour them.
-        weights = _greedy(others, costs, warm_ups, limits.seconds + costs[is_free].sum(), most)
-        blended[repeat, rows] = np.tensordot(weights, stack[:, repeat, rows], 1)
-    weights = _greedy(errors_on(range(targets.splits)), np.where(is_free, 0, costs), warm_ups, limits.seconds, most)
+        seconds = limits.seconds + overall.costs[overall.is_free].sum()
+        weights = _greedy(leaders.errors_on(others), leaders.costs, leaders.warm_ups, seconds, most)
+        blended[repeat, rows] = np.tensordot(weights, leaders.stack[:, repeat, rows], 1)
+    costs = np.where(overall.is_free, 0, overall.costs)
+    weights = _greedy(overall.errors_on(range(targets.splits)), costs, overall.warm_ups, limits.seconds, most)
     order = [position for position in np.argsort(-weights, kind="stable") if weights[position]]
     blended = np.clip(blended, 0, 1) if targets.classes else blended
-    return Blend({leaders[position].candidate.id: float(weights[position]) for position in order}, blended)
+    return Blend({overall.ids[position]: float(weights[position]) for position in order}, blended)
+
+
+class Leaders:
+    """The candidates that a blend may take, with their predictions and what their final fits cost."""
+
+    def __init__(
+        self, results: Results, records: Sequence[Record], targets: Targets, loss: Loss | None, limits: BlendLimits
+    ) -> None:
+        self.ids = [record.candidate.id for record in records]
+        self.costs = np.array([limits.cost(record, results.targets) for record in records])
+        self.warm_ups = limits.workers * np.array([limits.warm_up(record) for record in records])
+        self.is_free = np.array([id_ in limits.free for id_ in self.ids])
+        self.stack = np.stack(results.read(self.ids))
+        self.errors_on = (RowLosses(targets, self.stack, loss) if loss else SquaredErrors(targets, self.stack)).on
 
 
 def _in_several_folds(targets: Targets) -> Targets:
@@ -88,23 +103,39 @@ def _in_several_folds(targets: Targets) -> Targets:
     return replace(targets, fold_of=np.where(targets.fold_of < 0, -1, draw_blocks(targets).block % DEFAULT_FOLDS))
 
 
-def _leaders(results: Results, loss: Loss | None, limits: BlendLimits) -> Sequence[Record]:
-    """The best few recipes of each family, each at its best stop. Every family's best comes before any second best."""
+def _candidates(results: Results, loss: Loss | None, limits: BlendLimits) -> list[Record]:
+    """Those that could be members, best first."""
     if loss:
         ranked = results.ranked(loss)
     else:
         ranked = sorted(results.with_status("finished"), key=lambda one: (-one.scored.tie_break, one.candidate.id))
-    finished = [record for record in ranked if record.candidate.id in results.kept]
-    finished = [record for record in finished if limits.allows(record, results.targets)]
+    return [one for one in ranked if one.candidate.id in results.kept and limits.allows(one, results.targets)]
+
+
+def _errors_by_split(results: Results, candidates: Sequence[Record], loss: Loss | None) -> np.ndarray | None:
+    """(candidates, splits). With these, each fold's leaders and their stops are chosen without its rows.
+
+    None for a large table, where that would be slow and the choice owes little to luck.
+    """
+    targets, cells = results.targets, math.prod(results.targets.shape)
+    if targets.folds == 1 or cells > MOST_CELLS_OF_A_SMALL_TABLE or cells * len(candidates) > MOST_CELLS:
+        return None
+    if loss:
+        return np.nan_to_num(np.array([record.scored.by_fold for record in candidates], dtype=float))
+    return squared_errors(targets, np.stack(results.predictions_of(candidates)[:]))
+
+
+def _leaders(ranked: Sequence[Record], targets: Targets, loss: Loss | None) -> Sequence[Record]:
+    """The best few recipes of each family, each at its best stop. Every family's best comes before any second best."""
     places: Counter[str] = Counter()
     placed: dict[str, tuple[int, Record]] = {}
-    for record in finished:
+    for record in ranked:
         if record.recipe not in placed and places[record.candidate.family] < LEADERS_A_FAMILY:
             places[record.candidate.family] += 1
             placed[record.recipe] = places[record.candidate.family], record
     leaders = [record for _, record in sorted(placed.values(), key=lambda pair: pair[0])]
     leaders = leaders[:MOST_LEADERS_BY_ROW] if loss else leaders
-    return leaders[: max(4, MOST_CELLS // math.prod(results.targets.shape))]
+    return leaders[: max(4, MOST_CELLS // math.prod(targets.shape))]
 
 
 def _greedy(errors_with_each: Errors, costs: np.ndarray, warm_ups: np.ndarray, seconds: float, most: int) -> np.ndarray:

@@ -17,7 +17,8 @@ class SquaredErrors:
     """A blend's squared error is a quadratic form in its members' errors, so trying one costs nothing for each row."""
 
     def __init__(self, targets: Targets, stack: np.ndarray) -> None:
-        self.products = np.array([_error_products(targets, stack, split) for split in range(targets.splits)])
+        by_split = (_errors(targets, stack, split) for split in range(targets.splits))
+        self.products = np.array([errors @ errors.T for errors in by_split])
 
     def on(self, splits: Sequence[int]) -> Errors:
         products = self.products[list(splits)].sum(axis=0)
@@ -28,14 +29,18 @@ class SquaredErrors:
         return errors
 
 
-def _error_products(targets: Targets, stack: np.ndarray, split: int) -> np.ndarray:
+def squared_errors(targets: Targets, stack: np.ndarray) -> np.ndarray:
+    """Of each model alone, as (models, splits)."""
+    return np.column_stack([(_errors(targets, stack, split) ** 2).sum(axis=1) for split in range(targets.splits)])
+
+
+def _errors(targets: Targets, stack: np.ndarray, split: int) -> np.ndarray:
     repeat, rows = targets.cells(split)
     target = np.eye(targets.classes)[targets.y[rows].astype(int)] if targets.task == "multiclass" else targets.y[rows]
     errors = (stack[:, repeat, rows] - target.astype(float)).reshape(len(stack), len(rows), -1)
     if targets.weights is not None:
         errors *= np.sqrt(targets.weights[rows])[:, None]
-    errors = errors.reshape(len(stack), -1)
-    return errors @ errors.T
+    return errors.reshape(len(stack), -1)
 
 
 class RowLosses:

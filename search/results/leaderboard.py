@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,10 +14,10 @@ from objectives.metrics.names import parse_metric
 from objectives.metrics.own import Own
 from objectives.metrics.safe_cut import safe_cut
 from objectives.metrics.scoring import Score, score_all
-from objectives.model.model import Ensemble
+from objectives.model.model import Ensemble, ModelFolder
 from objectives.tasks.unit import PRUNED, Record
 from search.results.baseline import no_skill
-from search.results.blend import blend_of_run
+from search.results.blend import Blend, blend_of_run
 from search.results.entries import (
     BlendMember,
     BlendSummary,
@@ -28,7 +29,7 @@ from search.results.entries import (
     ScoreSummary,
 )
 from search.results.estimates import Expected, estimate, expected_of, under_the_other_split
-from search.results.folder import RunFolder
+from search.results.folder import RunFolder, saved_models
 from search.results.results import Results
 from search.results.segments import segment_scores
 from search.version import VERSION
@@ -232,10 +233,28 @@ def _recommended(
         return "winner"
     if len(results.runs) == 1 and "refit" in results.first.manifest:
         return "blend"
+    if saved := _current_models(results, metric):
+        return saved.recommended
     lead = metric.sign * (blend["expected"]["score"] - expected.score)
-    # A noisy metric can hide a real gain, so within a standard error the smooth tie-break score decides.
-    is_tied = lead > -(expected.high - expected.low) / 4
+    # A noisy metric can hide a real gain, so within the winner's interval the smooth tie-break score decides.
+    is_tied = lead > -(expected.high - expected.low) / 2
     return "blend" if lead > 0 or (is_tied and blend["tie_break"] > winner.scored.tie_break) else "winner"
+
+
+def _current_models(results: Results, metric: Metric) -> ModelFolder | None:
+    """`predict` follows the saved models, so the leaderboard agrees with them, whichever release chose them."""
+    run = results.first
+    if len(results.runs) == 1 and run.model_is_current and metric.words == run.metric.words:
+        with suppress(InputError):
+            return saved_models(run.path)
+    return None
+
+
+def _blends_cut(results: Results, metric: Metric, blend: Blend) -> float | None:
+    saved = _current_models(results, metric)
+    if saved and (ensemble := saved.ensembles.get("blend")) and ensemble.weights == blend.weights:
+        return ensemble.cut
+    return safe_cut(metric, results.targets, blend.predictions).cut if results.targets.task == "binary" else None
 
 
 def _holdout(results: Results, metric: Metric, winner: str) -> tuple[HoldoutVerdict | None, list[str]]:
@@ -275,7 +294,7 @@ def _beside(results: Results, metric: Metric) -> dict[str, Any]:
             **_summary(score),
             "tie_break": score.tie_break,
             "expected": vars(expected_of(results, metric, blend.predictions, score)),
-            "model_cut": safe_cut(metric, targets, blend.predictions).cut if targets.task == "binary" else None,
+            "model_cut": _blends_cut(results, metric, blend),
             "members": members,
         }
     return beside

@@ -9,6 +9,8 @@ import pytest
 
 import search
 from search.observer import Observer
+from search.results.folder import RunFolder
+from search.results.leaderboard import leaderboard
 from search.running.commands import resume_run
 from search.text import figure
 from spaces import Range, Space
@@ -45,6 +47,15 @@ def test_under_auto_every_use_of_the_run_gets_the_blend_with_its_own_estimate(cl
     assert not np.allclose(result.predict(table, "winner").prediction, blend)
     judged = json.loads(cli("evaluate", result.folder, table, "--format", "json").stdout)
     assert judged["score"] == pytest.approx(np.sqrt(((blend - pd.read_csv(table).y) ** 2).mean()))
+
+
+def test_the_leaderboard_recommends_what_was_saved_even_if_this_release_would_not(result, tmp_path):
+    run = shutil.copytree(result.folder, tmp_path / "run")
+    manifest = json.loads((file := run / "model" / "model.json").read_text())
+    file.write_text(json.dumps(manifest | {"recommended": "winner"}))
+    with RunFolder(run) as folder:
+        assert leaderboard([folder], "rmse").recommended == "winner"
+        assert leaderboard([folder], "mae").recommended == "blend"
 
 
 def test_a_grid_keeps_its_winner(table, tmp_path):

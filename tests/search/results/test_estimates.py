@@ -24,13 +24,13 @@ class MadeUp(Results):
 
     baseline = None
 
-    def __init__(self, seed, gaps, metric=AUC, rows=400, copies=1, grouped=False):
+    def __init__(self, seed, gaps, metric=AUC, rows=400, copies=1, grouped=False, family=None):
         random = np.random.default_rng(seed)
         y = np.repeat(np.arange(rows) % 2, copies)
         row = np.repeat(np.arange(rows), copies)
         self.targets = Targets("binary", y, 2, (row // 2 % 5)[None], clusters=row if grouped else None)
         self.made = [norm.cdf(random.normal(size=rows)[row] + gap * (y - 0.5))[None] for gap in gaps]
-        candidates = [Candidate(f"family {number}", {"number": number}) for number in range(len(gaps))]
+        candidates = [Candidate(family or f"family {number}", {"number": number}) for number in range(len(gaps))]
         scores = score_all(metric, self.targets, self.made)
         self.records = {
             one.id: Record(one, one.id, "finished", 1.0, score) for one, score in zip(candidates, scores, strict=True)
@@ -91,6 +91,14 @@ def test_a_blend_gains_from_independent_errors_and_its_own_score_is_honest():
 
     assert blended([1.0] * 6, 0) > 0.88
     assert np.mean([blended([0] * 40, seed) for seed in range(10)]) == pytest.approx(0.5, abs=0.03)
+
+
+def test_a_blend_owes_nothing_to_its_members_luck_in_becoming_leaders():
+    def blended(seed):
+        results = MadeUp(seed, [0] * 100, family="the only one")
+        return AUC.of(results.targets.y, find_blend(results).predictions[0])
+
+    assert np.mean([blended(seed) for seed in range(10)]) == pytest.approx(0.5, abs=0.03)
 
 
 @pytest.mark.parametrize(("seconds", "members"), [(1.1, 4), (0.6, 2)])
