@@ -17,11 +17,14 @@ class SquaredErrors:
     """A blend's squared error is a quadratic form in its members' errors, so trying one costs nothing for each row."""
 
     def __init__(self, targets: Targets, stack: np.ndarray) -> None:
-        by_split = (_errors(targets, stack, split) for split in range(targets.splits))
-        self.products = np.array([errors @ errors.T for errors in by_split])
+        self.targets, self.stack = targets, stack
+        self.products: dict[int, np.ndarray] = {}
 
     def on(self, splits: Sequence[int]) -> Errors:
-        products = self.products[list(splits)].sum(axis=0)
+        for split in set(splits) - self.products.keys():
+            own = _errors(self.targets, self.stack, split)
+            self.products[split] = own @ own.T
+        products = sum((self.products[split] for split in splits), np.zeros((len(self.stack), len(self.stack))))
 
         def errors(shares: np.ndarray) -> np.ndarray:
             return (shares @ products @ shares + 2 * products @ shares + products.diagonal()) / (shares.sum() + 1) ** 2
