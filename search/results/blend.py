@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from search.results.results import Results
 LEADERS_A_FAMILY = 8
 MOST_CELLS = 15_000_000
 MOST_CELLS_OF_A_SMALL_TABLE = 50_000
+MOST_CHOICES = 10
+"""Of leaders. Where there are more folds than this, several share a choice that was made without any of them."""
 MOST_LEADERS_BY_ROW = 12
 """A loss other than the squared error is worked out row by row, for each leader at each step."""
 STEPS = 20
@@ -62,15 +65,20 @@ def find_blend(results: Results, metric: Metric | None = None, limits: BlendLimi
     targets, errors = _in_several_folds(results.targets), _errors_by_split(results, candidates, loss)
     fits = targets.splits * len({record.recipe for record in results.records.values()})
     most = int(np.clip(fits // FITS_A_MEMBER, 2, MOST_MEMBERS))
-    overall = Leaders(results, _leaders(candidates, targets, loss), targets, loss, limits)
-    blended = np.full(targets.shape, np.nan)
+
+    @lru_cache(maxsize=MOST_CHOICES)
+    def leaders_on(splits: tuple[int, ...]) -> Leaders:
+        """With no splits, they keep their order on all rows."""
+        order = range(len(candidates)) if errors is None else errors[:, list(splits)].sum(axis=1).argsort(kind="stable")
+        return Leaders(results, _leaders([candidates[place] for place in order], targets, loss), targets, loss, limits)
+
+    overall, blended = leaders_on(()), np.full(targets.shape, np.nan)
     for split in range(targets.splits):
         repeat, rows = targets.cells(split)
         own = range(repeat * targets.folds, split if targets.ordered else (repeat + 1) * targets.folds)
-        others, leaders = [other for other in own if other != split], overall
-        if errors is not None:
-            by_others = [candidates[place] for place in errors[:, others].sum(axis=1).argsort(kind="stable")]
-            leaders = Leaders(results, _leaders(by_others, targets, loss), targets, loss, limits)
+        others = [other for other in own if other != split]
+        apart = tuple(other for other in others if (other - split) % MOST_CHOICES)
+        leaders = overall if errors is None else leaders_on(apart)
         # The free ones were picked with every fold in view, so a fold's own choice must not favour them.
         seconds = limits.seconds + overall.costs[overall.is_free].sum()
         weights = _greedy(leaders.errors_on(others), leaders.costs, leaders.warm_ups, seconds, most)
