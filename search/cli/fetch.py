@@ -20,7 +20,8 @@ def main(arguments: Namespace) -> None:
     console = Console()
     if arguments.storage is None:
         job = named_job(arguments, console)
-        console.conclude(job.follow() if arguments.wait else job.fetch(), job.out)
+        with console:
+            console.conclude(job.follow() if arguments.wait else job.fetch(), job.out)
     elif arguments.wait:
         raise InputError("Only the cluster knows when a job ends. Give --jobs-url, or leave out --wait.")
     else:

@@ -45,7 +45,8 @@ def main(arguments: Namespace) -> None:
             console.say(line)
         print(job.job)
     else:
-        console.conclude(job.follow(), job.out)
+        with console:
+            console.conclude(job.follow(), job.out)
 
 
 def _check(given: dict[str, Any], arguments: Namespace) -> None:
