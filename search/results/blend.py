@@ -73,14 +73,14 @@ def find_blend(results: Results, metric: Metric | None = None, limits: BlendLimi
         return Leaders(results, _leaders([candidates[place] for place in order], targets, loss), targets, loss, limits)
 
     overall, blended = leaders_on(()), np.full(targets.shape, np.nan)
+    # The free ones were picked with every fold in view, so a fold's own choice must not favour them.
+    seconds = limits.seconds + overall.costs[overall.is_free].sum()
     for split in range(targets.splits):
         repeat, rows = targets.cells(split)
         own = range(repeat * targets.folds, split if targets.ordered else (repeat + 1) * targets.folds)
         others = [other for other in own if other != split]
         apart = tuple(other for other in others if (other - split) % MOST_CHOICES)
         leaders = overall if errors is None else leaders_on(apart)
-        # The free ones were picked with every fold in view, so a fold's own choice must not favour them.
-        seconds = limits.seconds + overall.costs[overall.is_free].sum()
         weights = _greedy(leaders.errors_on(others), leaders.costs, leaders.warm_ups, seconds, most)
         blended[repeat, rows] = np.tensordot(weights, leaders.stack[:, repeat, rows], 1)
     costs = np.where(overall.is_free, 0, overall.costs)
